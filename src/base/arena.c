@@ -1,0 +1,100 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <string.h>
+
+// Blocks double in size, so that a small arena touches few pages and a large one has few blocks.
+#define FIRST_BLOCK_SIZE (4 * KIB)
+#define LARGEST_BLOCK_SIZE MIB
+
+struct arena_block {
+	struct arena_block *older;
+	size_t size;
+	alignas(max_align_t) uint8_t data[];
+};
+
+void arena_deinit(struct arena *arena)
+{
+	while (arena->newest) {
+		struct arena_block *block = arena->newest;
+
+		arena->newest = block->older;
+		free(block);
+	}
+	arena->used = 0;
+}
+
+static void arena_grow(struct arena *arena, size_t needed)
+{
+	size_t usual = arena->newest ? 2 * arena->newest->size : FIRST_BLOCK_SIZE;
+	size_t size = MAX(needed, MIN(usual, LARGEST_BLOCK_SIZE));
+	struct arena_block *block = must_allocate(calloc(1, sizeof(*block) + size));
+
+	block->older = arena->newest;
+	block->size = size;
+	*arena = (struct arena){ .newest = block };
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+	size_t total;
+
+	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
+		must_allocate(NULL);
+	total = roundup(total, alignof(max_align_t));
+	if (!arena->newest || total > arena->newest->size - arena->used)
+		arena_grow(arena, total);
+	arena->used += total;
+	return arena->newest->data + arena->used - total;
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+	void *copy = arena_alloc(arena, count, size);
+
+	return count && size ? memcpy(copy, items, count * size) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return text ? arena_copy(arena, text, strlen(text) + 1, 1) : NULL;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t limit)
+{
+	size_t length = strnlen(text, limit);
+
+	return memcpy(arena_alloc(arena, length + 1, 1), text, length);
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		must_allocate(NULL);
+	return arena_strdup(arena, text);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = arena_vprintf(arena, format, arguments);
+	va_end(arguments);
+	return text;
+}
+
+char *arena_hex(struct arena *arena, struct bytes bytes)
+{
+	static const char digits[] = "0123456789abcdef";
+	char *text = arena_alloc(arena, 2 * bytes.size + 1, 1);
+
+	for (size_t i = 0; i < bytes.size; i++) {
+		text[2 * i] = digits[bytes.data[i] >> 4];
+		text[2 * i + 1] = digits[bytes.data[i] & 15];
+	}
+	return text;
+}
