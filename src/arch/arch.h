@@ -1,0 +1,88 @@
+// An architecture is one constant table. Nothing outside src/arch asks which one it has.
+#pragma once
+
+#include "arch/insn.h"
+#include "base/cursor.h"
+
+// Consecutive words in a note or a signal frame.
+struct reg_layout {
+	const struct reg_field {
+		const char *name; // NULL for padding
+		int slot;	  // REG_PC, or REG_NONE if unwinding does not track it
+	} * fields;
+	size_t count;
+};
+
+// One kind of frame that the kernel builds to run a signal handler. Offsets count from the stack
+// pointer that the trampoline runs with.
+struct signal_frame {
+	struct bytes trampoline; // the code that the handler returns to
+	struct reg_layout registers;
+	int registers_offset;
+	int siginfo_offset; // -1 if this kind has none
+};
+
+// How a thread that is inside a system call shows it. Registers go by their names in `prstatus`.
+struct syscall_abi {
+	const char *number;
+	const char *arguments[4];
+	uint32_t audit_arch; // AUDIT_ARCH_*, which libseccomp takes to name a call
+};
+
+struct arch {
+	const char *name;
+	uint16_t machine;
+	struct byte_format format;
+
+	struct reg_layout prstatus; // pr_reg
+	// Sets the slots that another note of a thread holds. May be NULL.
+	void (*read_thread_note)(uint32_t type, struct cursor *note, struct regs *regs);
+	// The thread pointer is this register of `prstatus`, or else the word at
+	// `thread_pointer_offset` in the thread's note of type `thread_pointer_note`.
+	const char *thread_pointer;
+	uint32_t thread_pointer_note;
+	uint32_t thread_pointer_offset;
+	uint8_t uid_size; // of pr_uid and pr_gid in NT_PRPSINFO
+
+	int sp, fp;
+	int link;		// REG_NONE where a call pushes the return address
+	unsigned extra_column;	// the DWARF number of REG_EXTRA, or 0
+	uint64_t callee_saved;	// a bit per slot, without sp
+	bool signs_pointers;	// return addresses may carry a signature in their high bits
+	uint8_t insn_alignment; // of every instruction
+	uint8_t insn_max_length;
+
+	const struct signal_frame *signal_frames;
+	size_t signal_frame_count;
+	struct syscall_abi syscall;
+
+	// False if `code`, which lies at `addr`, starts with no valid instruction.
+	bool (*decode)(struct bytes code, uint64_t addr, struct insn *ret);
+	// Writes the instruction as assembly. May be NULL.
+	bool (*disassemble)(struct bytes code, uint64_t addr, char *text, size_t size);
+};
+
+// NULL if corewalk does not read such cores.
+const struct arch *arch_find(uint16_t machine, struct byte_format format);
+
+// What people call a machine, supported or not; NULL if it is not known at all.
+const char *arch_machine_name(uint16_t machine, struct byte_format format);
+
+// The slot of a DWARF register number, or REG_NONE.
+int arch_slot(const struct arch *arch, uint64_t column);
+
+// NULL if the slot has none.
+const char *arch_slot_name(const struct arch *arch, int slot);
+
+// Reads the words of `layout` at the cursor. False if they are not all there.
+bool arch_read_regs(const struct reg_layout *layout, struct cursor *in, struct regs *ret);
+
+// One register of `prstatus`, by name, from a thread's raw pr_reg.
+bool arch_named_register(const struct arch *arch, struct bytes pr_reg, const char *name,
+			 uint64_t *ret);
+
+// Wraps a sum as the machine would.
+static inline uint64_t arch_wrap(const struct arch *arch, uint64_t value)
+{
+	return arch->format.word_size == 8 ? value : (uint32_t)value;
+}

@@ -1,0 +1,7 @@
+// Frames that left nothing on the stack, recovered from DW_TAG_call_site.
+#pragma once
+
+#include "unwind/unwind.h"
+
+// Inserts the tail calls that debuginfo proves, and none where more than one path fits.
+void tail_calls_insert(struct process *process, struct stack *stacks, size_t count);
