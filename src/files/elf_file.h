@@ -29,3 +29,25 @@ struct elf_section {
 
 // False if the section is absent, has no contents, or does not lie inside the file.
 bool elf_file_section(const struct elf_file *file, const char *name, struct elf_section *ret);
+
+// The section with that index, whatever its type; `bytes` is empty if it has no contents in the
+// file.
+bool elf_file_section_at(const struct elf_file *file, size_t index, struct elf_section *ret);
+
+// The first section of that type that has contents.
+bool elf_file_section_of_type(const struct elf_file *file, uint32_t type, struct elf_section *ret);
+
+// False past the last program header.
+bool elf_file_segment_at(const struct elf_file *file, size_t index, GElf_Phdr *ret);
+bool elf_file_segment_of_type(const struct elf_file *file, uint32_t type, GElf_Phdr *ret);
+
+// `name` starts with ".debug_". Also finds the older, compressed ".zdebug_" form.
+bool elf_file_debug_section(const struct elf_file *file, const char *name, struct elf_section *ret);
+
+bool elf_file_has_dwarf(const struct elf_file *file);
+
+// Whether its code was left out, as from a separate debug file.
+bool elf_file_is_debug_only(const struct elf_file *file);
+
+// Whether two results of stat() are of one file, unchanged.
+bool same_file(const struct stat *a, const struct stat *b);

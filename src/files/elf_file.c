@@ -1,0 +1,210 @@
+#include "files/elf_file.h"
+
+#include <stdio.h>
+
+// Linkers write 8 to 32 bytes. It becomes a file name, of two digits a byte.
+#define LIMIT_BUILD_ID_SIZE 100
+
+static struct bytes build_id_in_notes(struct bytes notes, uint64_t alignment,
+				      struct byte_format format)
+{
+	static const struct bytes owner = { (const uint8_t *)ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU) };
+	struct cursor in = cursor_over(notes, format);
+	size_t step = alignment == 8 ? 8 : 4;
+
+	while (cursor_left(&in)) {
+		uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in);
+		uint32_t type = cursor_u32(&in);
+		struct bytes name = cursor_take(&in, name_size);
+
+		cursor_seek(&in, roundup(in.position, step));
+		struct bytes contents = cursor_take(&in, size);
+
+		if (type == NT_GNU_BUILD_ID && bytes_equal(name, owner) &&
+		    size <= LIMIT_BUILD_ID_SIZE)
+			return contents;
+		cursor_seek(&in, roundup(in.position, step));
+	}
+	return (struct bytes){ 0 };
+}
+
+// Sections come first, because the program headers of a debug file describe the binary.
+static struct bytes find_build_id(const struct elf_file *file)
+{
+	struct bytes id = { 0 };
+	struct elf_section section;
+	GElf_Phdr segment;
+
+	for (size_t i = 1; !id.size && elf_file_section_at(file, i, &section); i++) {
+		if (section.header.sh_type == SHT_NOTE)
+			id = build_id_in_notes(section.bytes, section.header.sh_addralign,
+					       file->format);
+	}
+	for (size_t i = 0; !id.size && elf_file_segment_at(file, i, &segment); i++) {
+		if (segment.p_type == PT_NOTE)
+			id = build_id_in_notes(
+				bytes_slice(file->bytes, segment.p_offset, segment.p_filesz),
+				segment.p_align, file->format);
+	}
+	return id;
+}
+
+// Completes a file whose `elf` is open, or closes it.
+static struct elf_file *read_header(struct elf_file *file)
+{
+	GElf_Ehdr header;
+
+	if (!file->bytes.data || !gelf_getehdr(file->elf, &header)) {
+		elf_file_close(file);
+		return NULL;
+	}
+	file->type = header.e_type;
+	file->machine = header.e_machine;
+	file->format = (struct byte_format){
+		.word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+		.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB,
+	};
+	file->build_id = find_build_id(file);
+	return file;
+}
+
+struct elf_file *elf_file_open(int fd, const char *path)
+{
+	struct elf_file *file = NEW(struct elf_file);
+
+	file->fd = fd;
+	file->path = must_allocate(strdup(path));
+	elf_version(EV_CURRENT);
+	if (fstat(fd, &file->status) == 0)
+		file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (elf_kind(file->elf) == ELF_K_ELF)
+		file->bytes.data = (const uint8_t *)elf_rawfile(file->elf, &file->bytes.size);
+	return read_header(file);
+}
+
+struct elf_file *elf_file_from_memory(struct bytes bytes)
+{
+	if (bytes.size < sizeof(Elf32_Ehdr))
+		return NULL;
+
+	struct elf_file *file = NEW(struct elf_file);
+	void *copy = memcpy(must_allocate(malloc(bytes.size)), bytes.data, bytes.size);
+
+	file->fd = -1;
+	file->bytes = (struct bytes){ copy, bytes.size };
+	elf_version(EV_CURRENT);
+	file->elf = elf_memory(copy, bytes.size);
+	return read_header(file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	if (!file->path)
+		free((void *)file->bytes.data);
+	close_indirect(&file->fd);
+	free((void *)file->path);
+	free(file);
+}
+
+bool elf_file_section_at(const struct elf_file *file, size_t index, struct elf_section *ret)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, index), &header))
+		return false;
+
+	struct bytes bytes = bytes_slice(file->bytes, header.sh_offset, header.sh_size);
+
+	if (header.sh_type == SHT_NOBITS || bytes.size != header.sh_size)
+		bytes = (struct bytes){ 0 };
+	*ret = (struct elf_section){ header, bytes };
+	return true;
+}
+
+bool elf_file_section(const struct elf_file *file, const char *name, struct elf_section *ret)
+{
+	struct bytes wanted = { (const uint8_t *)name, strlen(name) + 1 };
+	struct elf_section names, section;
+	size_t names_index;
+
+	if (elf_getshdrstrndx(file->elf, &names_index) != 0 ||
+	    !elf_file_section_at(file, names_index, &names))
+		return false;
+	for (size_t i = 1; elf_file_section_at(file, i, &section); i++) {
+		if (section.bytes.size &&
+		    bytes_equal(bytes_slice(names.bytes, section.header.sh_name, wanted.size),
+				wanted)) {
+			*ret = section;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_section_of_type(const struct elf_file *file, uint32_t type, struct elf_section *ret)
+{
+	struct elf_section section;
+
+	for (size_t i = 1; elf_file_section_at(file, i, &section); i++) {
+		if (section.header.sh_type == type && section.bytes.size) {
+			*ret = section;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_segment_at(const struct elf_file *file, size_t index, GElf_Phdr *ret)
+{
+	return index <= INT32_MAX && gelf_getphdr(file->elf, (int)index, ret);
+}
+
+bool elf_file_segment_of_type(const struct elf_file *file, uint32_t type, GElf_Phdr *ret)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; elf_file_segment_at(file, i, &segment); i++) {
+		if (segment.p_type == type) {
+			*ret = segment;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_debug_section(const struct elf_file *file, const char *name, struct elf_section *ret)
+{
+	char older_name[64];
+
+	snprintf(older_name, sizeof(older_name), ".z%s", name + 1);
+	return elf_file_section(file, name, ret) || elf_file_section(file, older_name, ret);
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	struct elf_section section;
+
+	return elf_file_debug_section(file, ".debug_info", &section);
+}
+
+bool elf_file_is_debug_only(const struct elf_file *file)
+{
+	struct elf_section section;
+
+	// The sections that a binary has without contents, such as .bss, are all writable.
+	for (size_t i = 1; elf_file_section_at(file, i, &section); i++) {
+		if (section.header.sh_type == SHT_NOBITS &&
+		    (section.header.sh_flags & (SHF_ALLOC | SHF_WRITE)) == SHF_ALLOC)
+			return true;
+	}
+	return false;
+}
+
+bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+}

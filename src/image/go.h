@@ -1,0 +1,13 @@
+// The table that Go's runtime keeps of its own functions, .gopclntab, which survives stripping.
+// It covers Go code and Go assembly, not the C of a cgo program.
+#pragma once
+
+#include "image/image.h"
+#include "image/location.h"
+
+// The calls at `vaddr`, innermost first and the physical function last. Returns how many, at most
+// `capacity`; 0 if the table has no function there. The image owns the strings.
+size_t image_go_locate(struct image *image, uint64_t vaddr, struct source_level *levels,
+		       size_t capacity);
+
+bool image_go_function_at(struct image *image, uint64_t vaddr, struct symbol *ret);
