@@ -4,7 +4,9 @@
 #include "unwind/unwind.h"
 
 struct python_frame {
-	size_t native_index; // the frame of the native stack that runs it
+	// The frame of the native stack that runs it. If that one was lost: the next that was
+	// found, or else the number of frames.
+	size_t native_index;
 	struct source_level source;
 };
 
@@ -12,6 +14,6 @@ struct python_frame {
 // returns lives in the process's arena.
 struct python *python_find(struct process *process, const struct stack *stacks, size_t count);
 
-// Innermost first, so `native_index` never falls.
+// Innermost first, so `native_index` never falls. Ask once for each thread.
 const struct python_frame *python_frames(struct python *python, const struct core_thread *thread,
 					 const struct stack *stack, size_t *ret_count);
