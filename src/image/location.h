@@ -29,3 +29,15 @@ const struct location *image_locate(struct image *image, uint64_t vaddr);
 
 // The same for many addresses of many images, which lets their debuginfo be read side by side.
 void image_locate_all(struct location_query *queries, size_t count);
+
+// The image's DWARF, or NULL if it has none that can be used. Unless NULL, call the second function
+// when done with it. `ret_bias` gets what to add to its addresses to make them the image's.
+struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias);
+void image_debuginfo_leave(struct image *image);
+
+// What was damaged or missing in the DWARF that the current core needed, or NULL.
+const char *image_locations_note(const struct image *image);
+
+// For the store: the first between cores, the second before the image's files are closed.
+void image_locations_settle(struct image *image);
+void image_locations_close(struct image *image);
