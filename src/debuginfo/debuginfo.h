@@ -25,9 +25,8 @@ bool debuginfo_is_intact(struct debuginfo *info);
 // Waits until the cache has been written.
 void debuginfo_settle(struct debuginfo *info);
 
-// What was found to be damaged or missing, or NULL. Forgetting lets each core have its own note.
+// What was found to be damaged or missing, or NULL.
 const char *debuginfo_note(const struct debuginfo *info);
-void debuginfo_forget_note(struct debuginfo *info);
 
 // The DIEs that hold an address, outermost first: the subprogram, then inlined subroutines and
 // lexical blocks. Each that is not a block is one level of the address's location.

@@ -1,4 +1,4 @@
-// Symbols as their languages write them: C++, Rust and D.
+// Symbols as their languages write them: C++ and Rust.
 #pragma once
 
 #include "base/arena.h"

@@ -34,10 +34,3 @@ void image_locate_all(struct location_query *queries, size_t count);
 // when done with it. `ret_bias` gets what to add to its addresses to make them the image's.
 struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias);
 void image_debuginfo_leave(struct image *image);
-
-// What was damaged or missing in the DWARF that the current core needed, or NULL.
-const char *image_locations_note(const struct image *image);
-
-// For the store: the first between cores, the second before the image's files are closed.
-void image_locations_settle(struct image *image);
-void image_locations_close(struct image *image);

@@ -1,0 +1,114 @@
+#include "debuginfo/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+#include "base/limits.h"
+
+// The C++ demangler takes some 100 bytes of stack for each byte of a name.
+#define LIMIT_MANGLED_LENGTH 16384
+
+static const char ellipsis[] = "...";
+
+typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
+
+struct output {
+	char text[LIMIT_NAME_LENGTH + 1];
+	size_t length;
+	jmp_buf full;
+};
+
+// A short name can expand to gigabytes, and a jump is the only way to stop the demanglers.
+static void collect(const char *piece, size_t size, void *context)
+{
+	struct output *out = context;
+	size_t taken = MIN(size, LIMIT_NAME_LENGTH - out->length);
+
+	memcpy(out->text + out->length, piece, taken);
+	out->length += taken;
+	if (taken < size)
+		longjmp(out->full, 1);
+}
+
+static bool run_into(struct output *out, demangler *method, const char *name, int options)
+{
+	if (setjmp(out->full) == 0)
+		return method(name, options | DMGL_NO_RECURSE_LIMIT, collect, out);
+	memcpy(out->text + out->length - strlen(ellipsis), ellipsis, sizeof(ellipsis));
+	return true;
+}
+
+static const char *run(struct arena *arena, demangler *method, const char *name, int options)
+{
+	struct output out;
+
+	out.length = 0;
+	if (strlen(name) > LIMIT_MANGLED_LENGTH || !run_into(&out, method, name, options) ||
+	    out.length == 0)
+		return NULL;
+	return arena_strndup(arena, out.text, out.length);
+}
+
+const char *demangle(struct arena *arena, const char *name)
+{
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return NULL;
+
+	// Rust first, since its older scheme is also valid C++.
+	const char *plain = run(arena, rust_demangle_callback, name, 0);
+
+	return plain ? plain : run(arena, cplus_demangle_v3_callback, name, DMGL_ANSI);
+}
+
+const char *demangle_type(struct arena *arena, const char *name)
+{
+	return run(arena, cplus_demangle_v3_callback, name, DMGL_ANSI | DMGL_PARAMS | DMGL_TYPES);
+}
+
+// Go's names have dots of their own, so only what compilers are known to add counts.
+static const char *find_clone_suffix(const char *name)
+{
+	static const char *const words[] = { "cold",	 "part",       "isra", "constprop",
+					     "lto_priv", "localalias", "llvm", "specialized",
+					     "__uniq",	 "abi0" };
+
+	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
+		if (dot == name)
+			continue;
+		if (dot[1] && strspn(dot, ".0123456789") == strlen(dot) && dot == strchr(name, '.'))
+			return dot;
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+			size_t length = strlen(words[i]);
+
+			if (strncmp(dot + 1, words[i], length) == 0 &&
+			    (dot[1 + length] == '.' || dot[1 + length] == '\0'))
+				return dot;
+		}
+	}
+	return name + strlen(name);
+}
+
+struct symbol_name demangle_symbol(struct arena *arena, const char *symbol)
+{
+	// "name@plt" is not a version of the function, and Go has '@' in the paths of modules.
+	size_t length = strcspn(symbol, "@");
+	bool is_stub = strcmp(symbol + length, "@plt") == 0;
+	bool is_versioned = length > 0 && !memchr(symbol, '/', length);
+	char *name = arena_strndup(arena, symbol,
+				   is_versioned ? length : strnlen(symbol, LIMIT_MANGLED_LENGTH));
+	size_t stem = (size_t)(find_clone_suffix(name) - name);
+	const char *clone = name[stem] ? arena_strdup(arena, name + stem) : "";
+
+	name[stem] = '\0';
+
+	const char *function = demangle(arena, name);
+
+	if (!function) {
+		name[MIN(stem, LIMIT_NAME_LENGTH)] = '\0';
+		function = name;
+	}
+	if (is_stub)
+		function = arena_printf(arena, "%s@plt", function);
+	return (struct symbol_name){ function, clone };
+}
