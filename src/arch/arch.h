@@ -13,6 +13,15 @@ struct reg_layout {
 	size_t count;
 };
 
+#define REG_LAYOUT(fields) \
+	{ \
+		fields, ARRAY_SIZE(fields) \
+	}
+#define CODE_BYTES(literal) \
+	{ \
+		(const uint8_t *)(literal), sizeof(literal) - 1 \
+	}
+
 // One kind of frame that the kernel builds to run a signal handler. Offsets count from the stack
 // pointer that the trampoline runs with.
 struct signal_frame {
@@ -26,7 +35,16 @@ struct signal_frame {
 struct syscall_abi {
 	const char *number;
 	const char *arguments[4];
-	uint32_t audit_arch; // AUDIT_ARCH_*, which libseccomp takes to name a call
+	uint32_t audit_arch;  // AUDIT_ARCH_*, which libseccomp takes to name a call
+	int number_slot;      // where code puts the number before the call
+	unsigned exit_number; // of exit, with which a thread's first frame ends
+};
+
+// The two words that a frame pointer leads to, as offsets from it.
+struct frame_record {
+	int caller_fp, return_address;
+	int end;
+	bool ends_frame; // the caller's sp is fp + end; otherwise it is at least that
 };
 
 struct arch {
@@ -45,11 +63,13 @@ struct arch {
 	uint8_t uid_size; // of pr_uid and pr_gid in NT_PRPSINFO
 
 	int sp, fp;
-	int link;		// REG_NONE where a call pushes the return address
-	unsigned extra_column;	// the DWARF number of REG_EXTRA, or 0
-	uint64_t callee_saved;	// a bit per slot, without sp
-	bool signs_pointers;	// return addresses may carry a signature in their high bits
-	uint8_t insn_alignment; // of every instruction
+	int link;	       // REG_NONE where a call pushes the return address
+	unsigned extra_column; // the DWARF number of REG_EXTRA, or 0
+	uint64_t callee_saved; // a bit per slot, without sp
+	bool signs_pointers;   // return addresses may carry a signature in their high bits
+	struct frame_record frame_record;
+	uint8_t stack_alignment; // at a call
+	uint8_t insn_alignment;	 // of every instruction
 	uint8_t insn_max_length;
 
 	const struct signal_frame *signal_frames;
