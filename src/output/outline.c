@@ -1,0 +1,56 @@
+#include "output/outline.h"
+
+#include <string.h>
+
+const char *short_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+const char *outline_program(const struct report *report)
+{
+	if (report->executable)
+		return short_name(report->executable);
+	return report->name ? report->name : "unknown program";
+}
+
+const char *outline_summary(const struct report *report)
+{
+	if (report->crash.summary)
+		return report->crash.summary;
+	return report->crash.signal ? report->crash.signal : "unknown cause";
+}
+
+const struct report_module *outline_executable(const struct report *report)
+{
+	for (size_t i = 0; report->executable && i < report->module_count; i++) {
+		const struct report_module *module = &report->modules[i];
+
+		if (module->path && strcmp(module->path, report->executable) == 0)
+			return module;
+	}
+	return NULL;
+}
+
+const struct report_frame *outline_blamed_frame(const struct report *report)
+{
+	for (size_t i = 0; i < report->thread_count; i++)
+		for (size_t j = 0; j < report->threads[i].frame_count; j++)
+			if (report->threads[i].frames[j].is_blamed)
+				return &report->threads[i].frames[j];
+	return NULL;
+}
+
+bool outline_has_thread(const struct report *report, const struct report_thread *thread)
+{
+	const struct report_crash *crash = &report->crash;
+
+	if (!crash->deadlock_count || !crash->cause || strcmp(crash->cause, "deadlock") != 0)
+		return thread == report->threads;
+	for (size_t i = 0; i < crash->deadlock_count; i++)
+		if (crash->deadlock[i] == thread->tid)
+			return true;
+	return false;
+}

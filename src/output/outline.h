@@ -1,0 +1,23 @@
+// What matters most in a report, for formats that pick or highlight.
+#pragma once
+
+#include "report/report.h"
+
+static inline bool frame_is_guessed(const struct report_frame *frame)
+{
+	return frame->trust > TRUST_SIGNAL;
+}
+
+// The last part of a path.
+const char *short_name(const char *path);
+
+// The program's short name, and its summary. Neither is ever NULL.
+const char *outline_program(const struct report *report);
+const char *outline_summary(const struct report *report);
+
+// Each is NULL if the report has none.
+const struct report_module *outline_executable(const struct report *report);
+const struct report_frame *outline_blamed_frame(const struct report *report);
+
+// The threads that tell the crash are those of a deadlock, or else the first.
+bool outline_has_thread(const struct report *report, const struct report_thread *thread);

@@ -1,0 +1,285 @@
+#include "output/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/names.h"
+
+#define VALUE_COLUMN 11
+#define REGISTERS_PER_LINE 4
+#define SOURCE_TAB_WIDTH 4
+#define LISTED_DEADLOCK_THREADS 16
+
+void text_title(struct pen *pen, const struct report *report)
+{
+	pen_printf(pen, STYLE_STRONG, "%s: ", outline_program(report));
+	pen_write(pen, STYLE_ALARM, outline_summary(report));
+	pen_newline(pen);
+}
+
+void text_label(struct pen *pen, const char *label)
+{
+	pen_write(pen, STYLE_FAINT, label);
+	pen_tab(pen, VALUE_COLUMN);
+}
+
+// Writes nothing for NULL.
+static void write_part(struct pen *pen, const char *before, const char *text, const char *after)
+{
+	if (text)
+		pen_printf(pen, STYLE_PLAIN, "%s%s%s", before, text, after);
+}
+
+static void write_signal(struct pen *pen, const struct report_crash *crash)
+{
+	text_label(pen, "Signal");
+	if (crash->signal)
+		pen_write(pen, STYLE_STRONG, crash->signal);
+	else if (crash->signal_number)
+		pen_printf(pen, STYLE_STRONG, "%d", crash->signal_number);
+	else
+		pen_write(pen, STYLE_PLAIN, "none");
+	write_part(pen, " (", crash->code, ")");
+	write_part(pen, ", ", crash->access, "");
+	if (crash->has_address)
+		pen_printf(pen, STYLE_PLAIN, " at 0x%" PRIx64, crash->address);
+	write_part(pen, " through ", crash->base_register, "");
+	write_part(pen, ", system call ", crash->syscall, "");
+	if (crash->sender_pid)
+		pen_printf(pen, STYLE_PLAIN, ", sent by pid %d", crash->sender_pid);
+	pen_newline(pen);
+}
+
+static void write_diagnosis(struct pen *pen, const struct report *report)
+{
+	const struct report_crash *crash = &report->crash;
+
+	if (crash->signature) {
+		text_label(pen, "Signature");
+		pen_write(pen, STYLE_PLAIN, crash->signature);
+		if (crash->fingerprint)
+			pen_printf(pen, STYLE_FAINT, "  [%s]", crash->fingerprint);
+		pen_newline(pen);
+	}
+	if (crash->message && !strstr(outline_summary(report), crash->message)) {
+		text_label(pen, "Message");
+		pen_paragraph(pen, STYLE_STRONG, crash->message);
+		pen_newline(pen);
+	}
+	if (crash->recursion_count) {
+		text_label(pen, "Recursion");
+		for (size_t i = 0; i < crash->recursion_count; i++)
+			write_part(pen, i ? ", " : "", crash->recursion[i], "");
+		pen_newline(pen);
+	}
+}
+
+static void write_deadlock(struct pen *pen, const struct report_crash *crash)
+{
+	size_t listed = MIN(crash->deadlock_count, LISTED_DEADLOCK_THREADS);
+
+	text_label(pen, "Deadlock");
+	pen_printf(pen, STYLE_PLAIN, "thread %d waits for ", crash->deadlock[0]);
+	for (size_t i = 1; i < listed; i++)
+		pen_printf(pen, STYLE_PLAIN, "%d, which waits for ", crash->deadlock[i]);
+	if (listed < crash->deadlock_count)
+		pen_printf(pen, STYLE_PLAIN, "%zu more in turn, and the last for ",
+			   crash->deadlock_count - listed);
+	pen_printf(pen, STYLE_PLAIN, "%d", crash->deadlock[0]);
+	pen_newline(pen);
+}
+
+static void write_package(struct pen *pen, const char *name, const char *version)
+{
+	write_part(pen, ", package ", name, "");
+	write_part(pen, " ", name ? version : NULL, "");
+}
+
+static void write_process(struct pen *pen, const struct report *report)
+{
+	text_label(pen, "Process");
+	pen_write(pen, STYLE_PLAIN,
+		  report->executable ? report->executable : outline_program(report));
+	if (report->pid)
+		pen_printf(pen, STYLE_PLAIN, ", pid %d", report->pid);
+	write_part(pen, ", ", report->architecture, "");
+	if (report->thread_count > 1)
+		pen_printf(pen, STYLE_PLAIN, ", %zu threads", report->thread_count);
+
+	const struct report_module *program = outline_executable(report);
+
+	if (program && program->package_name)
+		write_package(pen, program->package_name, program->package_version);
+	else if (report->system)
+		write_package(pen, report->system->package_name, report->system->package_version);
+	pen_newline(pen);
+}
+
+static void write_system(struct pen *pen, const struct report_system *system)
+{
+	text_label(pen, "System");
+	pen_write(pen, STYLE_PLAIN, system->host ? system->host : "unknown host");
+	write_part(pen, ", ", system->unit, "");
+	if (system->has_uid)
+		pen_printf(pen, STYLE_PLAIN, ", uid %" PRIu32, system->uid);
+	write_part(pen, ", ", system->time, "");
+	if (system->occurrences > 1)
+		pen_printf(pen, STYLE_STRONG, ", %" PRIu64 " times", system->occurrences);
+	pen_newline(pen);
+}
+
+void text_facts(struct pen *pen, const struct report *report)
+{
+	write_signal(pen, &report->crash);
+	write_diagnosis(pen, report);
+	if (report->crash.deadlock_count)
+		write_deadlock(pen, &report->crash);
+	write_process(pen, report);
+	if (report->system)
+		write_system(pen, report->system);
+	if (report->core_path) {
+		text_label(pen, "Core");
+		pen_write(pen, STYLE_PLAIN, report->core_path);
+		if (report->truncated)
+			pen_write(pen, STYLE_CAUTION, " (truncated)");
+		pen_newline(pen);
+	}
+}
+
+void text_thread(struct pen *pen, const struct thread_set *set, bool is_brief)
+{
+	pen_newline(pen);
+	text_thread_title(pen, set);
+	pen_newline(pen);
+	text_stack(pen, set->threads.items[0], is_brief);
+}
+
+static void write_heading(struct pen *pen, const char *heading)
+{
+	pen_newline(pen);
+	pen_write(pen, STYLE_STRONG, heading);
+	pen_newline(pen);
+}
+
+static void write_source_line(struct pen *pen, enum style style, const char *line)
+{
+	size_t margin = pen->column;
+
+	while (*line) {
+		size_t length = strcspn(line, "\t\r");
+
+		pen_printf(pen, style, "%.*s", (int)length, line);
+		line += length;
+		if (*line && *line++ == '\t')
+			pen_tab(pen, margin + roundup(pen->column - margin + 1, SOURCE_TAB_WIDTH));
+	}
+	pen_newline(pen);
+}
+
+static void write_source(struct pen *pen, const struct report *report)
+{
+	const struct report_source *source = &report->crash.source;
+	const struct report_frame *blamed = source->count ? outline_blamed_frame(report) : NULL;
+
+	if (!blamed || !blamed->site->file)
+		return;
+
+	int width = snprintf(NULL, 0, "%zu", source->first_line + source->count - 1);
+
+	write_heading(pen, blamed->site->file);
+	for (size_t i = 0; i < source->count; i++) {
+		size_t number = source->first_line + i;
+		bool is_blamed = number == blamed->site->line;
+
+		pen_printf(pen, is_blamed ? STYLE_ALARM : STYLE_FAINT, "%c %*zu |%s",
+			   is_blamed ? '>' : ' ', width, number, *source->lines[i] ? " " : "");
+		write_source_line(pen, is_blamed ? STYLE_STRONG : STYLE_PLAIN, source->lines[i]);
+	}
+}
+
+static void write_registers(struct pen *pen, const struct report_crash *crash)
+{
+	int name_width = 0, digits = 8;
+
+	for (size_t i = 0; i < crash->register_count; i++) {
+		name_width = MAX(name_width, (int)strnlen(crash->registers[i].name, 8));
+		if (crash->registers[i].value > UINT32_MAX)
+			digits = 16;
+	}
+	write_heading(pen, "Registers");
+	for (size_t i = 0; i < crash->register_count; i++) {
+		const struct report_register *entry = &crash->registers[i];
+		bool is_base = crash->base_register && !strcmp(crash->base_register, entry->name);
+
+		pen_printf(pen, STYLE_FAINT, "  %*s ", name_width, entry->name);
+		pen_printf(pen, is_base ? STYLE_ALARM : STYLE_PLAIN, "%0*" PRIx64, digits,
+			   entry->value);
+		if ((i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == crash->register_count)
+			pen_newline(pen);
+	}
+}
+
+void text_machine(struct pen *pen, const struct report_crash *crash)
+{
+	if (crash->instruction) {
+		write_heading(pen, "Instruction");
+		write_part(pen, "  ", crash->instruction, "");
+		pen_newline(pen);
+	}
+	if (crash->register_count)
+		write_registers(pen, crash);
+}
+
+static void write_module(struct pen *pen, const struct report_module *module)
+{
+	write_part(pen, "  ", module->path ? module->path : "??", "");
+	if (module->status != MODULE_VERIFIED)
+		pen_printf(pen, STYLE_CAUTION, "  [%s]", module_status_names.items[module->status]);
+	if (module->status == MODULE_MISSING && module->build_id)
+		pen_printf(pen, STYLE_FAINT, "  build-id %s", module->build_id);
+	pen_newline(pen);
+	if (module->note) {
+		pen_tab(pen, 4);
+		pen_paragraph(pen, STYLE_FAINT, module->note);
+		pen_newline(pen);
+	}
+}
+
+void text_notes(struct pen *pen, const struct report *report)
+{
+	size_t listed = 0;
+
+	for (size_t i = 0; i < report->module_count; i++) {
+		const struct report_module *module = &report->modules[i];
+
+		if (module->status == MODULE_UNUSED ||
+		    (module->status == MODULE_VERIFIED && !module->note))
+			continue;
+		if (listed++ == 0)
+			write_heading(pen, "Modules");
+		write_module(pen, module);
+	}
+	if (report->warning_count)
+		write_heading(pen, "Warnings");
+	for (size_t i = 0; i < report->warning_count; i++) {
+		pen_tab(pen, 2);
+		pen_write(pen, STYLE_CAUTION, report->warnings[i]);
+		pen_newline(pen);
+	}
+}
+
+void text_write_report(const struct output *output, const struct report *report)
+{
+	CLEANUP(thread_sets_deinit) struct thread_sets sets = fold_threads(report);
+	struct pen pen = text_pen(output);
+
+	text_title(&pen, report);
+	text_facts(&pen, report);
+	if (sets.all.count)
+		text_thread(&pen, sets.all.items[0], false);
+	write_source(&pen, report);
+	text_machine(&pen, &report->crash);
+	for (size_t i = 1; i < sets.all.count; i++)
+		text_thread(&pen, sets.all.items[i], false);
+	text_notes(&pen, report);
+}
