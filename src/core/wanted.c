@@ -1,0 +1,92 @@
+// Which parts of a compressed core a report is likely to read.
+#include "core/reader.h"
+
+// Segments up to this size hold headers, globals and runtimes' small allocations.
+#define SMALL_SEGMENT (256 * KIB)
+// Of a module's data, with the .bss after it.
+#define MODULE_DATA (8 * MIB)
+// A segment that goes on for longer than this above a stack pointer is a heap with coroutines.
+#define DEEPEST_STACK (64 * MIB)
+#define COROUTINE_STACK (256 * KIB)
+// Below a stack pointer or thread pointer: the red zone, TLS, and the top of a thread's own stack
+// when a signal handler runs on another.
+#define BELOW_POINTER (128 * KIB)
+// An overflowed stack lies at most this far above its pointer.
+#define GUARD_GAP (2 * MIB)
+
+struct wanted {
+	VEC(struct range) offsets;
+};
+
+// `from` and `size` count within the segment.
+static void want(struct wanted *wanted, const struct core_segment *segment, uint64_t from,
+		 uint64_t size)
+{
+	if (from < segment->dumped) {
+		uint64_t start = segment->offset + from;
+
+		vec_push(&wanted->offsets,
+			 (struct range){ start, start + MIN(size, segment->dumped - from) });
+	}
+}
+
+static void want_stack(struct wanted *wanted, const struct core *core, uint64_t pointer)
+{
+	const struct core_segment *segments = core->segments.items;
+	size_t index = RANGE_RANK(segments, core->segments.count, pointer);
+	const struct core_segment *segment = core_segment_at(core, pointer);
+
+	if (segment && segment->dumped && segment->flags) {
+		uint64_t from = pointer - segment->range.start;
+		bool is_heap = segment->range.end - pointer > DEEPEST_STACK;
+
+		from -= MIN(from, BELOW_POINTER);
+		want(wanted, segment, from, is_heap ? BELOW_POINTER + COROUTINE_STACK : UINT64_MAX);
+	} else if (index < core->segments.count &&
+		   segments[index].range.start - pointer <= GUARD_GAP) {
+		want(wanted, &segments[index], 0, DEEPEST_STACK);
+	}
+}
+
+static void want_thread(struct wanted *wanted, const struct core *core,
+			const struct core_thread *thread)
+{
+	uint64_t sp;
+
+	if (regs_get(&thread->regs, core->arch->sp, &sp))
+		want_stack(wanted, core, sp);
+	if (thread->thread_pointer)
+		want_stack(wanted, core, thread->thread_pointer);
+}
+
+static void want_segment(struct wanted *wanted, const struct core *core,
+			 const struct core_segment *segment)
+{
+	uint64_t start = segment->range.start;
+
+	if (segment->dumped <= SMALL_SEGMENT || (segment->flags & PF_X))
+		want(wanted, segment, 0, MODULE_DATA);
+	else if (core_mapping_at(core, start) || core_mapping_at(core, start - 1))
+		want(wanted, segment, 0,
+		     segment->dumped <= MODULE_DATA ? MODULE_DATA : SMALL_SEGMENT);
+}
+
+uint64_t core_unpack(struct core *core, const struct core_layout *layout)
+{
+	struct wanted wanted = { 0 };
+	uint64_t on_main_stack;
+
+	vec_for_each(segment, &core->segments)
+		want_segment(&wanted, core, segment);
+	vec_for_each(thread, &core->threads)
+		want_thread(&wanted, core, thread);
+	if (core_auxv(core, AT_RANDOM, &on_main_stack))
+		want_stack(&wanted, core, on_main_stack);
+	RANGE_SORT(wanted.offsets.items, wanted.offsets.count);
+
+	uint64_t size = unpacked_finish(core->bytes->unpacked, layout->size, wanted.offsets.items,
+					wanted.offsets.count);
+
+	vec_deinit(&wanted.offsets);
+	return size;
+}
