@@ -136,7 +136,7 @@ static void sort_segments(struct core *core)
 	core->segments.count = kept;
 }
 
-static bool check_layout(const struct core *core, struct core_layout *layout, struct error *error)
+static bool check_layout(struct core *core, struct core_layout *layout, struct error *error)
 {
 	uint64_t notes_size = 0;
 

@@ -210,7 +210,7 @@ static void conclude(const struct notes_reader *reader, const struct core_layout
 		core->page_size = 4 * KIB;
 }
 
-bool core_read_notes(struct core *core, const struct core_layout *layout, struct warnings *warnings,
+bool core_read_notes(struct core *core, struct core_layout *layout, struct warnings *warnings,
 		     struct error *error)
 {
 	struct notes_reader reader = { .core = core, .warnings = warnings };

@@ -37,7 +37,7 @@ bool core_ends_before(const struct core *core, const char *what, struct error *e
 bool core_read_headers(struct core *core, struct core_layout *layout, struct error *error);
 
 // Sets all that the notes tell.
-bool core_read_notes(struct core *core, const struct core_layout *layout, struct warnings *warnings,
+bool core_read_notes(struct core *core, struct core_layout *layout, struct warnings *warnings,
 		     struct error *error);
 
 // Decompresses the rest of a core whose notes are read, and returns the size that it has.

@@ -21,6 +21,8 @@ struct module {
 	bool is_verified; // by build-id, or because the image is the core's own bytes
 	struct image *image;
 	const char *note; // what was rejected, where we looked, what to install or pass; or NULL
+
+	struct module_private *private;
 };
 
 struct process {
@@ -45,7 +47,7 @@ struct module *process_module_at(struct process *process, uint64_t addr);
 // Looks for the module's files on the first call. NULL if none is found.
 struct image *module_image(struct process *process, struct module *module);
 
-// Memory comes from the core, or else, if it was not dumped, from the module's file.
+// Memory comes from the core, or else, if it is read-only, from the module's file.
 // A view is the bytes from `addr` on that lie together, perhaps only to the end of the page.
 struct bytes process_view(struct process *process, uint64_t addr);
 size_t process_read(struct process *process, uint64_t addr, void *buffer, size_t size);
@@ -73,7 +75,7 @@ bool process_place(struct process *process, uint64_t addr, struct placement *ret
 // process addresses.
 bool process_symbol_at(struct process *process, uint64_t addr, struct symbol *ret);
 
-// Never NULL.
+// Never NULL. For the addresses of frames: a module without its file gets a warning.
 const struct location *process_locate(struct process *process, uint64_t addr);
 
 // Resolves many addresses at once, so that process_locate() then has them ready.

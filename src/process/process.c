@@ -1,0 +1,94 @@
+#include "process/process.h"
+
+#include "process/private.h"
+
+static void add_vdso(struct process *process)
+{
+	uint64_t addr;
+
+	if (!core_auxv(process->core, AT_SYSINFO_EHDR, &addr))
+		return;
+
+	const struct core_segment *segment = core_segment_at(process->core, addr);
+	struct module *listed = process_module_at(process, addr);
+	struct module module = module_new(process, NULL);
+	const struct layout *layout = process_dumped_layout(process, addr);
+
+	if (!segment)
+		return;
+	if (layout)
+		module_place_dumped(process, &module, layout, addr);
+	else
+		module.bias = addr;
+	module.path = "[vdso]";
+	module.range = (struct range){ addr, segment->range.end };
+	module.private->is_vdso = true;
+	if (!layout)
+		module.note = "the vDSO is only ever in the core, and this one does not hold it";
+	// The link map has it under its soname.
+	if (listed && listed->range.start == addr && !listed->is_executable)
+		*listed = module;
+	else
+		vec_push(&process->modules, module);
+	modules_settle(process);
+}
+
+static struct module *find_executable(struct process *process)
+{
+	static const uint64_t pointers[] = { AT_PHDR, AT_ENTRY };
+	struct module *module = NULL;
+	uint64_t addr;
+
+	for (size_t i = 0; i < ARRAY_SIZE(pointers) && !module; i++) {
+		if (core_auxv(process->core, pointers[i], &addr))
+			module = process_module_at(process, addr);
+	}
+	if (module)
+		module->is_executable = true;
+	return module;
+}
+
+struct process *process_open(struct core *core, struct image_store *store, struct bytes perf_map,
+			     struct warnings *warnings)
+{
+	struct process *process = NEW(struct process);
+
+	*process = (struct process){
+		.core = core, .arch = core->arch, .store = store, .warnings = warnings
+	};
+	process->private = ARENA_NEW(&process->arena, struct process_private);
+	process->private->perf_map = perf_map;
+	if (core->mappings.count)
+		modules_from_mappings(process);
+	else
+		modules_from_link_map(process);
+	modules_settle(process);
+	add_vdso(process);
+	process->executable = find_executable(process);
+	// Only its file can say whether an executable without headers is position-independent.
+	if (process->executable && !process->executable->private->layout)
+		module_image(process, process->executable);
+	return process;
+}
+
+void process_close(struct process *process)
+{
+	if (!process)
+		return;
+	modules_close(process);
+	map_deinit(&process->private->jit_locations);
+	arena_deinit(&process->arena);
+	free(process);
+}
+
+struct module *process_module_at(struct process *process, uint64_t addr)
+{
+	struct module *module = process->private->last_module;
+
+	if (module && range_holds(module->range, addr))
+		return module;
+	module = RANGE_FIND(process->modules.items, process->modules.count, addr);
+	if (module)
+		process->private->last_module = module;
+	return module;
+}
