@@ -7,7 +7,7 @@
 
 #define VALUE_COLUMN 11
 #define REGISTERS_PER_LINE 4
-#define SOURCE_TAB_WIDTH 4
+#define SOURCE_TAB_WIDTH ((size_t)4)
 #define LISTED_DEADLOCK_THREADS 16
 
 void text_title(struct pen *pen, const struct report *report)

@@ -46,8 +46,9 @@ static struct group **group_slot(struct groups *groups, const char *fingerprint)
 static void group_count(struct groups *groups, struct group *group, uint64_t count,
 			const char *const *cores, size_t core_count)
 {
-	group->count += count;
-	groups->crash_count += count;
+	// A stored report can claim any count, and JSON's integers are signed.
+	group->count = MIN(group->count + count, INT64_MAX);
+	groups->crash_count = MIN(groups->crash_count + count, INT64_MAX);
 	for (size_t i = 0; i < core_count; i++)
 		if (cores[i])
 			vec_push(&group->cores, arena_strdup(&groups->arena, cores[i]));

@@ -11,7 +11,7 @@ bool stored_is_json(struct bytes head);
 enum stored_status {
 	STORED_OK,
 	STORED_FOREIGN, // not written by corewalk; nothing was passed on, and `error` says so
-	STORED_FAILED,	// what came before the fault was passed on
+	STORED_FAILED,	// each sound report was still passed on
 };
 
 // Where what is read goes. Each member may be NULL.
