@@ -15,3 +15,9 @@ PRINTF_LIKE(1, 2) void message(const char *format, ...);
 
 // The same, followed by where to find help. Returns STATUS_USAGE.
 PRINTF_LIKE(1, 2) int usage_error(const char *format, ...);
+
+// From here on, a closed pipe or a limit on file size is a failed write, so workers can be ended.
+void hold_write_signals(void);
+
+// If a write met a closed pipe, dies of SIGPIPE in silence, as a pipeline expects.
+void end_if_pipe_closed(void);

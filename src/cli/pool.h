@@ -2,13 +2,8 @@
 // the cores. A worker that dies or stalls is replaced, and costs at most its own core.
 #pragma once
 
+#include "cli/progress.h"
 #include "cli/worker.h"
-
-enum outcome_kind {
-	OUTCOME_REPORT,
-	OUTCOME_PASSED_OVER, // not a core, and submitted as `only_if_core`
-	OUTCOME_FAILED,
-};
 
 struct outcome {
 	enum outcome_kind kind;
@@ -25,8 +20,9 @@ void outcome_deinit(struct outcome *outcome);
 struct pool *pool_open(const struct worker_settings *settings, size_t size,
 		       struct progress *progress);
 
-// Lets the workers complete the cache, and waits for them to end.
-void pool_close(struct pool *pool);
+// Lets the workers complete the cache, and waits for them to end. False if a sanitizer found
+// fault with one.
+bool pool_close(struct pool *pool);
 
 // Whether pool_next() must be called before another core is submitted.
 bool pool_is_full(const struct pool *pool);

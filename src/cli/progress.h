@@ -6,7 +6,7 @@
 struct progress {
 	bool enabled, visible;
 	int64_t next_draw;
-	size_t cores_done, core_count; // shown if there are several
+	size_t files_done, file_count; // shown if there are several
 };
 
 // Shows nothing unless standard error is a terminal.
@@ -17,3 +17,9 @@ void progress_show(struct progress *progress, const char *activity, uint64_t don
 
 // Call before anything else is printed.
 void progress_clear(struct progress *progress);
+
+// On a clock that only goes forward.
+int64_t now_ms(void);
+
+// Whether it is a terminal that understands escape sequences.
+bool is_capable_terminal(int fd);

@@ -1,8 +1,9 @@
 // A worker: the confined process in which cores are read.
 #pragma once
 
+#include "cli/board.h"
 #include "cli/confine.h"
-#include "cli/progress.h"
+#include "core/core.h"
 #include "output/output.h"
 #include "report/analyze.h"
 
@@ -14,15 +15,50 @@ struct worker_settings {
 	bool colour;
 	struct report_system *system; // goes into each report
 
+	// If set, a worker asks it of each core that is submitted as `only_if_core`.
+	bool (*wants)(const void *context, struct core *core);
+	const void *wants_context;
+
 	const struct identity *identity; // who root's workers become; else they stay the caller
 	const char *cache_folder;	 // exists and belongs to the workers' user; else no cache
 	unsigned seconds;		 // for one attempt at a core
 	uint64_t memory;		 // bytes
 };
 
-// What a caller can know of a report without parsing it. Each is "" if unknown.
+// What a caller can know of a report without parsing it. Unknown is "" or 0.
 struct digest {
+	int pid;
 	char fingerprint[65];
 	char cause[32];
 	char summary[1024]; // may hold any bytes
 };
+
+enum outcome_kind {
+	OUTCOME_REPORT,
+	OUTCOME_PASSED_OVER, // submitted as `only_if_core`, and no core or not wanted
+	OUTCOME_FAILED,
+};
+
+// To the worker, with two descriptors: the core, and an empty file for the report.
+struct job_message {
+	bool only_if_core;
+	bool without_debuginfo;
+	char path[PATH_MAX];
+};
+
+// From the worker.
+struct worker_message {
+	enum {
+		WORKER_DONE,
+		WORKER_NEEDS_SCRATCH,
+		WORKER_NEEDS_DOWNLOADER,
+	} kind;
+	enum outcome_kind outcome;
+	struct digest digest;
+	struct error error;
+};
+
+// Confines the process, which was just forked, and does jobs until the channel closes.
+// `fatal_debuginfo` has, as keys, the files that earlier workers died of.
+_Noreturn void worker_run(const struct worker_settings *settings, int channel, struct board *board,
+			  const struct map *fatal_debuginfo);
