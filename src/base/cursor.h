@@ -96,6 +96,14 @@ static inline int64_t sign_extend(uint64_t value, unsigned bits)
 	return (int64_t)(value << (64 - bits)) >> (64 - bits);
 }
 
+// Writes what cursor_uint() reads.
+static inline void store_uint(uint8_t *out, size_t size, struct byte_format format, uint64_t value)
+{
+	uint64_t raw = format.big_endian ? htobe64(value << (64 - 8 * size)) : htole64(value);
+
+	memcpy(out, &raw, size);
+}
+
 uint64_t cursor_uleb(struct cursor *in);
 int64_t cursor_sleb(struct cursor *in);
 

@@ -183,6 +183,12 @@ bool elf_file_debug_section(const struct elf_file *file, const char *name, struc
 	return elf_file_section(file, name, ret) || elf_file_section(file, older_name, ret);
 }
 
+bool elf_file_is_for(const struct elf_file *file, const struct arch *arch)
+{
+	return file->machine == arch->machine && file->format.word_size == arch->format.word_size &&
+	       file->format.big_endian == arch->format.big_endian;
+}
+
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
 	struct elf_section section;

@@ -4,12 +4,13 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "base/cursor.h"
+#include "arch/arch.h"
 
 struct elf_file {
 	const char *path; // where it was opened, as this machine names it; NULL if from memory
 	int fd;		  // -1 if from memory
 	struct stat status;
+	bool was_downloaded;
 	struct bytes bytes;
 	Elf *elf;
 	uint16_t type, machine;
@@ -44,6 +45,7 @@ bool elf_file_segment_of_type(const struct elf_file *file, uint32_t type, GElf_P
 // `name` starts with ".debug_". Also finds the older, compressed ".zdebug_" form.
 bool elf_file_debug_section(const struct elf_file *file, const char *name, struct elf_section *ret);
 
+bool elf_file_is_for(const struct elf_file *file, const struct arch *arch);
 bool elf_file_has_dwarf(const struct elf_file *file);
 
 // Whether its code was left out, as from a separate debug file.

@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "arch/regs.h"
+#include "base/arena.h"
 
 enum recovery_kind {
 	RECOVER_UNDEFINED,
@@ -35,3 +36,7 @@ struct rule {
 	uint8_t count;
 	struct recovery registers[];
 };
+
+// `head` followed by as many `registers` as it counts.
+const struct rule *rule_copy(const struct rule *head, const struct recovery *registers,
+			     struct arena *arena);

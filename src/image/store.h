@@ -13,18 +13,6 @@ void image_store_settle(struct image_store *store);
 
 struct finder *image_store_finder(struct image_store *store);
 
-// What a core knows of a file that it wants.
-struct image_request {
-	const struct arch *arch;
-	const char *path;      // as the core has it, with any " (deleted)"; or NULL
-	struct bytes build_id; // empty if the core does not hold it
-	bool is_executable;    // so --exe applies
-
-	// Without a build-id: whether the file agrees with what the core does hold.
-	bool (*fits)(void *context, const struct elf_file *candidate);
-	void *context;
-};
-
 // NULL if neither the binary nor its debug file is found. `ret_note` gets, in `arena`, what a user
 // should know: files of another build, where we looked, what to install or pass. Else NULL.
 struct image *image_store_find(struct image_store *store, const struct image_request *request,

@@ -1,0 +1,310 @@
+// libdw is shown an ELF file that holds just one CIE and one FDE. So it never searches or inflates
+// anything, and its default rules, which are wrong for x86-64 and cannot be told from stated ones,
+// can be overridden by instructions put before the CIE's own.
+#include "image/cfi.h"
+
+#include <dwarf.h>
+#include <gelf.h>
+
+// The largest real entries are a few hundred KiB.
+#define LIMIT_ENTRY_SIZE (16 * MIB)
+// No ABI numbers a return address higher. libdw allocates room for all columns below it.
+#define LIMIT_RETURN_COLUMN 255
+// A register that the entry does not mention appears to be held in this one, which no ABI has.
+#define UNMENTIONED 16383
+
+struct writer {
+	uint8_t *data;
+	size_t size;
+	struct byte_format format;
+};
+
+static void put_bytes(struct writer *out, struct bytes bytes)
+{
+	if (bytes.size)
+		memcpy(out->data + out->size, bytes.data, bytes.size);
+	out->size += bytes.size;
+}
+
+static void put(struct writer *out, uint64_t value, size_t size)
+{
+	store_uint(out->data + out->size, size, out->format, value);
+	out->size += size;
+}
+
+static void put_word(struct writer *out, uint64_t value)
+{
+	put(out, value, out->format.word_size);
+}
+
+static void put_two_byte_uleb(struct writer *out, uint64_t value)
+{
+	put(out, 0x80 | (value & 0x7f), 1);
+	put(out, value >> 7, 1);
+}
+
+static void put_unmentioned(struct writer *out, uint64_t column)
+{
+	put(out, DW_CFA_register, 1);
+	put_two_byte_uleb(out, column);
+	put_two_byte_uleb(out, UNMENTIONED);
+}
+
+static uint64_t column_of(const struct arch *arch, int slot)
+{
+	return slot == REG_EXTRA ? arch->extra_column : (uint64_t)slot;
+}
+
+// Returns the address at which the section must lie for relative pointers to hold.
+static uint64_t put_eh_frame(struct writer *out, const struct arch *arch, const struct fde *fde)
+{
+	struct writer length = *out;
+	size_t start = out->size;
+
+	put(out, 0, 8); // length and id
+	put_bytes(out, fde->cie_preamble);
+	// libdw's default for sp stays, as it knows where the CFA is not the caller's sp (s390x).
+	for (int slot = 0; slot < REG_SLOTS; slot++) {
+		if (slot != arch->sp)
+			put_unmentioned(out, column_of(arch, slot));
+	}
+	put_unmentioned(out, fde->return_column);
+	put_bytes(out, fde->cie_instructions);
+	put(&length, out->size - start - 4, 4);
+
+	put(out, 4 + fde->body.size, 4);
+	put(out, out->size - start, 4); // back to the CIE
+	uint64_t vaddr = fde->body_vaddr - (out->size - start);
+
+	put_bytes(out, fde->body);
+	return vaddr;
+}
+
+static void put_section_header(struct writer *out, GElf_Shdr header)
+{
+	put(out, header.sh_name, 4);
+	put(out, header.sh_type, 4);
+	put_word(out, 0); // flags
+	put_word(out, header.sh_addr);
+	put_word(out, header.sh_offset);
+	put_word(out, header.sh_size);
+	put(out, 0, 8);	  // link and info
+	put_word(out, 1); // alignment
+	put_word(out, 0); // entry size
+}
+
+static void put_file_header(struct writer *out, const struct arch *arch, size_t sections_offset)
+{
+	bool is_64 = arch->format.word_size == 8;
+	uint8_t ident[EI_NIDENT] = ELFMAG;
+
+	ident[EI_CLASS] = is_64 ? ELFCLASS64 : ELFCLASS32;
+	ident[EI_DATA] = arch->format.big_endian ? ELFDATA2MSB : ELFDATA2LSB;
+	ident[EI_VERSION] = EV_CURRENT;
+	put_bytes(out, (struct bytes){ ident, sizeof(ident) });
+	put(out, ET_EXEC, 2);
+	put(out, arch->machine, 2);
+	put(out, EV_CURRENT, 4);
+	put_word(out, 0); // entry point
+	put_word(out, 0); // program headers
+	put_word(out, sections_offset);
+	put(out, 0, 4); // flags
+	put(out, is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr), 2);
+	put(out, 0, 4); // size and count of program headers
+	put(out, is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr), 2);
+	put(out, 3, 2); // sections
+	put(out, 2, 2); // the one with their names
+}
+
+// The caller frees `data`.
+static struct writer write_file(const struct arch *arch, const struct fde *fde, size_t entries_size)
+{
+	static const uint8_t names[] = "\0.eh_frame";
+	const size_t room_for_the_rest = KIB;
+	struct writer header = { NEW_ARRAY(uint8_t, entries_size + room_for_the_rest), 0,
+				 arch->format };
+	struct writer out = { header.data, sizeof(Elf64_Ehdr), arch->format };
+	GElf_Shdr frames = { .sh_name = 1, .sh_type = SHT_PROGBITS, .sh_offset = out.size };
+
+	frames.sh_addr = put_eh_frame(&out, arch, fde);
+	frames.sh_size = out.size - frames.sh_offset;
+
+	GElf_Shdr strings = { .sh_type = SHT_STRTAB,
+			      .sh_offset = out.size,
+			      .sh_size = sizeof(names) };
+
+	put_bytes(&out, (struct bytes){ names, sizeof(names) });
+	out.size = roundup(out.size, sizeof(uint64_t));
+	put_file_header(&header, arch, out.size);
+	put_section_header(&out, (GElf_Shdr){ 0 });
+	put_section_header(&out, frames);
+	put_section_header(&out, strings);
+	return out;
+}
+
+struct compiler {
+	const struct arch *arch;
+	struct arena *arena;
+	Dwarf_Frame *frame;
+};
+
+// As an address or a value, the operations come to `base` + `offset`; REG_NONE stands for the CFA.
+static bool is_simple_sum(const struct arch *arch, const Dwarf_Op *ops, size_t count,
+			  struct recovery *sum)
+{
+	bool has_cfa = count && ops[0].atom == DW_OP_call_frame_cfa;
+	const Dwarf_Op *op = &ops[has_cfa];
+
+	sum->base = REG_NONE;
+	if (count != 1U + has_cfa)
+		return has_cfa && count == 1;
+	if (has_cfa && op->atom == DW_OP_plus_uconst) {
+		sum->offset = sign_extend(op->number, 8U * arch->format.word_size);
+		return true;
+	}
+	if (op->atom == DW_OP_bregx) {
+		sum->base = (int8_t)arch_slot(arch, op->number);
+		sum->offset = (int64_t)op->number2;
+	} else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
+		sum->base = (int8_t)arch_slot(arch, (uint64_t)(op->atom - DW_OP_breg0));
+		sum->offset = (int64_t)op->number;
+	}
+	return sum->base != REG_NONE;
+}
+
+static struct recovery translate(const struct compiler *compiler, const Dwarf_Op *ops, size_t count,
+				 bool is_value)
+{
+	struct recovery recovery = { 0 };
+
+	if (is_simple_sum(compiler->arch, ops, count, &recovery)) {
+		if (recovery.base == REG_NONE)
+			recovery.kind = is_value ? RECOVER_CFA_PLUS : RECOVER_AT_CFA;
+		else
+			recovery.kind = is_value ? RECOVER_REGISTER_PLUS : RECOVER_AT_REGISTER;
+		return recovery;
+	}
+	recovery.kind = is_value ? RECOVER_EXPRESSION_VALUE : RECOVER_AT_EXPRESSION;
+	// Cut to nothing, one that is too long fails when it is evaluated.
+	recovery.op_count = count <= UINT16_MAX ? (uint16_t)count : 0;
+	recovery.ops = arena_copy(compiler->arena, ops, recovery.op_count, sizeof(*ops));
+	return recovery;
+}
+
+enum column_state {
+	COLUMN_UNMENTIONED,
+	COLUMN_SAME,
+	COLUMN_STATED, // which may be as undefined
+	COLUMN_LOST,   // invalid, or held in a register that is not tracked
+};
+
+static enum column_state read_column(const struct compiler *compiler, uint64_t column,
+				     struct recovery *ret)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	*ret = (struct recovery){ .kind = RECOVER_UNDEFINED };
+	if (dwarf_frame_register(compiler->frame, (int)column, room, &ops, &count) != 0)
+		return COLUMN_LOST;
+	if (count == 0)
+		return ops ? COLUMN_STATED : COLUMN_SAME;
+	if (count == 1 && ops[0].atom == DW_OP_regx) {
+		int base = arch_slot(compiler->arch, ops[0].number);
+
+		if (base == REG_NONE)
+			return ops[0].number == UNMENTIONED ? COLUMN_UNMENTIONED : COLUMN_LOST;
+		*ret = (struct recovery){ .kind = RECOVER_REGISTER_PLUS, .base = (int8_t)base };
+		return COLUMN_STATED;
+	}
+
+	bool is_value = ops[count - 1].atom == DW_OP_stack_value;
+
+	*ret = translate(compiler, ops, count - is_value, is_value);
+	return COLUMN_STATED;
+}
+
+static bool read_return_address(const struct compiler *compiler, uint64_t column,
+				struct recovery *ret)
+{
+	const struct arch *arch = compiler->arch;
+	enum column_state state = read_column(compiler, column, ret);
+	int slot = arch_slot(arch, column);
+
+	if (state == COLUMN_STATED || state == COLUMN_LOST || arch->link == REG_NONE)
+		return state == COLUMN_STATED;
+	ret->kind = RECOVER_REGISTER_PLUS;
+	ret->base = (int8_t)(slot == REG_NONE ? arch->link : slot);
+	return true;
+}
+
+// False where a rule says the same by not listing the register.
+static bool read_register(const struct compiler *compiler, int slot, struct recovery *ret)
+{
+	const struct arch *arch = compiler->arch;
+	enum column_state state = read_column(compiler, column_of(arch, slot), ret);
+	bool is_kept = arch->callee_saved & BIT(slot);
+
+	ret->slot = (int8_t)slot;
+	if (state == COLUMN_UNMENTIONED)
+		return false;
+	if (state == COLUMN_SAME) {
+		ret->kind = RECOVER_REGISTER_PLUS;
+		ret->base = (int8_t)slot;
+		return !is_kept;
+	}
+	if (slot == arch->sp && ret->kind == RECOVER_CFA_PLUS)
+		return ret->offset != 0;
+	// A frame that keeps sp where it cannot be read must not be taken for one at the CFA.
+	return ret->kind != RECOVER_UNDEFINED || is_kept ||
+	       (slot == arch->sp && state == COLUMN_LOST);
+}
+
+static const struct rule *read_rule(const struct compiler *compiler, uint64_t return_column)
+{
+	const struct arch *arch = compiler->arch;
+	struct recovery registers[REG_SLOTS];
+	struct rule head = { 0 };
+	Dwarf_Op *ops;
+	size_t count;
+
+	dwarf_frame_info(compiler->frame, NULL, NULL, &head.is_signal_frame);
+	if (!read_return_address(compiler, return_column, &head.return_address))
+		return NULL;
+	if (dwarf_frame_cfa(compiler->frame, &ops, &count) == 0 && count)
+		head.cfa = translate(compiler, ops, count, true);
+	else if (head.return_address.kind != RECOVER_UNDEFINED)
+		return NULL;
+	for (int slot = 0; slot < REG_SLOTS; slot++) {
+		uint64_t column = column_of(arch, slot);
+
+		if (column != return_column && arch_slot(arch, column) == slot)
+			head.count += read_register(compiler, slot, &registers[head.count]);
+	}
+	return rule_copy(&head, registers, compiler->arena);
+}
+
+const struct rule *cfi_compile(const struct arch *arch, const struct fde *fde, uint64_t vaddr,
+			       struct arena *arena)
+{
+	size_t size = fde->cie_preamble.size + fde->cie_instructions.size + fde->body.size;
+
+	if (size > LIMIT_ENTRY_SIZE || fde->return_column > LIMIT_RETURN_COLUMN)
+		return NULL;
+	elf_version(EV_CURRENT);
+
+	struct writer file = write_file(arch, fde, size);
+	Elf *elf = elf_memory((char *)file.data, file.size);
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
+	struct compiler compiler = { .arch = arch, .arena = arena };
+	const struct rule *rule = NULL;
+
+	if (dwarf_cfi_addrframe(cfi, vaddr, &compiler.frame) == 0) {
+		rule = read_rule(&compiler, fde->return_column);
+		free(compiler.frame);
+	}
+	dwarf_cfi_end(cfi);
+	elf_end(elf);
+	free(file.data);
+	return rule;
+}
