@@ -28,6 +28,10 @@ void debuginfo_settle(struct debuginfo *info);
 // What was found to be damaged or missing, or NULL.
 const char *debuginfo_note(const struct debuginfo *info);
 
+// How much has to be inflated before an address can be looked up. Asking in this order lets the
+// lookups run beside the inflating.
+uint64_t debuginfo_distance(struct debuginfo *info, uint64_t vaddr);
+
 // The DIEs that hold an address, outermost first: the subprogram, then inlined subroutines and
 // lexical blocks. Each that is not a block is one level of the address's location.
 struct scope_chain {

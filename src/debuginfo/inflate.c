@@ -96,8 +96,8 @@ static bool inflate_zlib(const struct stored_section *section, uint8_t *out,
 			break;
 		read += offered - state->avail_in;
 		written += room - state->avail_out;
-		if (progress && !progress(context, read, written))
-			return false;
+		if (progress)
+			progress(context, read, written);
 	}
 	return state->block_state == ISAL_BLOCK_FINISH && written == section->size;
 }
@@ -123,8 +123,8 @@ static bool inflate_zstd(const struct stored_section *section, uint8_t *out,
 		if (ZSTD_isError(wanted) || (in.pos == read && step.pos == 0))
 			return false;
 		written += step.pos;
-		if (progress && !progress(context, in.pos, written))
-			return false;
+		if (progress)
+			progress(context, in.pos, written);
 	}
 	return true;
 }

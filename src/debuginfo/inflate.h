@@ -19,8 +19,8 @@ struct stored_section {
 // `name` starts with ".debug_". False if the file has no such section.
 bool inflate_find(const struct elf_file *file, const char *name, struct stored_section *ret);
 
-// Told how many bytes have been read and written so far; returns whether to go on.
-typedef bool inflate_progress(void *context, size_t read, size_t written);
+// Told how many bytes have been read and written so far.
+typedef void inflate_progress(void *context, size_t read, size_t written);
 
 // Fills the `section->size` bytes at `out`. False if the section is damaged, which may show only
 // at its very end. `progress` may be NULL.

@@ -26,7 +26,8 @@ struct cache_key cache_key_of(const struct elf_file *file, const char *name);
 struct cache_entry *cache_entry_open(struct cache *cache, struct cache_key key);
 void cache_entry_close(struct cache_entry *entry);
 
-// Page-aligned, and not to be trusted until checked.
+// Page-aligned, and not to be trusted until checked. The caller may map other memory in
+// their place, and must then check no more.
 struct bytes cache_entry_bytes(const struct cache_entry *entry);
 
 // Whether that part is as it was written. A corrupt entry is removed from the cache.

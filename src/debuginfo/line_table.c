@@ -1,0 +1,193 @@
+#include "debuginfo/line_table.h"
+
+#include "debuginfo/line_header.h"
+#include "debuginfo/unit.h"
+#include "debuginfo/unit_table.h"
+
+#define ROWS_PER_STRETCH 128
+
+// The registers that matter here, after a row, and where the program goes on.
+struct row {
+	uint64_t addr;
+	uint32_t file, line, column;
+	bool ends_sequence;
+	size_t position;
+};
+
+struct line_table {
+	struct line_header header;
+	VEC(struct row) first_rows;
+	code_ranges stretches; // each `offset` is an index in `first_rows`
+};
+
+static void run_extended(struct cursor *in, struct row *row)
+{
+	struct cursor operands = cursor_over(cursor_take(in, cursor_uleb(in)), in->format);
+	uint8_t opcode = cursor_u8(&operands);
+
+	if (opcode == DW_LNE_end_sequence)
+		row->ends_sequence = true;
+	else if (opcode == DW_LNE_set_address)
+		row->addr = cursor_uint(&operands, cursor_left(&operands));
+}
+
+// Returns whether the opcode makes a row.
+static inline bool run_standard(const struct line_header *header, struct cursor *in, uint8_t opcode,
+				struct row *row)
+{
+	switch (opcode) {
+	case 0:
+		run_extended(in, row);
+		return row->ends_sequence;
+	case DW_LNS_copy:
+		return true;
+	case DW_LNS_advance_pc:
+		row->addr += cursor_uleb(in) * header->instruction_size;
+		return false;
+	case DW_LNS_advance_line:
+		row->line += (uint32_t)cursor_sleb(in);
+		return false;
+	case DW_LNS_set_file:
+		row->file = (uint32_t)cursor_uleb(in);
+		return false;
+	case DW_LNS_set_column:
+		row->column = (uint32_t)cursor_uleb(in);
+		return false;
+	case DW_LNS_const_add_pc:
+		row->addr += (255U - header->opcode_base) / header->line_range *
+			     header->instruction_size;
+		return false;
+	case DW_LNS_fixed_advance_pc:
+		row->addr += cursor_u16(in);
+		return false;
+	default:
+		for (uint8_t left = header->operand_counts.data[opcode - 1]; left > 0; left--)
+			cursor_uleb(in);
+		return false;
+	}
+}
+
+// False at the end of the program.
+static bool next_row(const struct line_header *header, struct row *row)
+{
+	struct cursor in = header->program;
+	bool has_row = false;
+
+	in.position = row->position;
+	if (row->ends_sequence)
+		*row = (struct row){ .file = 1, .line = 1 };
+	while (!has_row && cursor_left(&in) > 0) {
+		uint8_t opcode = cursor_u8(&in);
+
+		if (opcode < header->opcode_base) {
+			has_row = run_standard(header, &in, opcode, row);
+			continue;
+		}
+
+		unsigned step = opcode - header->opcode_base;
+
+		row->addr += step / header->line_range * header->instruction_size;
+		row->line += (uint32_t)header->line_base + step % header->line_range;
+		has_row = true;
+	}
+	row->position = in.position;
+	return has_row;
+}
+
+// From the first row of a sequence, runs to its last. False if the program ends before that.
+static bool index_sequence(struct debuginfo *info, struct line_table *table, struct row *row)
+{
+	bool is_linked = range_holds(info->code, row->addr);
+
+	while (!row->ends_sequence) {
+		struct row first = *row;
+
+		for (unsigned i = 0; i < ROWS_PER_STRETCH && !row->ends_sequence; i++) {
+			if (!next_row(&table->header, row))
+				return false;
+		}
+
+		struct code_range stretch = { { first.addr, row->addr }, table->first_rows.count };
+
+		if (is_linked && debuginfo_is_linked(info, stretch.range)) {
+			vec_push(&table->stretches, stretch);
+			vec_push(&table->first_rows, first);
+		}
+	}
+	return true;
+}
+
+static struct line_table *table_at(struct debuginfo *info, uint64_t vaddr)
+{
+	struct unit *unit = unit_table_find(info, vaddr);
+
+	if (!unit || unit->line_table)
+		return unit ? unit->line_table : NULL;
+
+	struct line_table *table = unit->line_table = NEW(struct line_table);
+
+	if (!line_header_init(&table->header, info, unit)) {
+		line_header_deinit(&table->header);
+		return table;
+	}
+
+	struct row row = { .ends_sequence = true, .position = table->header.program.position };
+
+	while (next_row(&table->header, &row)) {
+		if (!index_sequence(info, table, &row)) {
+			info->is_damaged = true;
+			break;
+		}
+	}
+	code_ranges_finish(&table->stretches);
+	return table;
+}
+
+void line_table_close(struct line_table *table)
+{
+	if (!table)
+		return;
+	line_header_deinit(&table->header);
+	vec_deinit(&table->first_rows);
+	vec_deinit(&table->stretches);
+	free(table);
+}
+
+// Line 0 is how a compiler says that code belongs to no one line.
+static struct source_position position_in(struct debuginfo *info, struct line_table *table,
+					  uint64_t file, uint64_t line, uint64_t column)
+{
+	const char *path = table ? line_header_path(&table->header, info, file) : NULL;
+
+	if (!path || line == 0 || line > INT32_MAX)
+		return (struct source_position){ .file = path };
+	return (struct source_position){ path, (unsigned)line,
+					 column <= INT32_MAX ? (unsigned)column : 0 };
+}
+
+struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, uint64_t *ret_start)
+{
+	struct line_table *table = table_at(info, vaddr);
+	const struct code_range *stretch =
+		table ? RANGE_FIND(table->stretches.items, table->stretches.count, vaddr) : NULL;
+
+	if (!stretch)
+		return (struct source_position){ 0 };
+
+	struct row row = table->first_rows.items[stretch->offset], next = row;
+
+	// Of several rows at one address, the last describes the instruction.
+	while (next_row(&table->header, &next) && next.addr <= vaddr && !next.ends_sequence)
+		row = next;
+	*ret_start = row.addr;
+	return position_in(info, table, row.file, row.line, row.column);
+}
+
+struct source_position debuginfo_call_position(struct debuginfo *info, uint64_t vaddr,
+					       Dwarf_Die *inlined)
+{
+	return position_in(info, table_at(info, vaddr),
+			   unit_number(inlined, DW_AT_call_file, UINT64_MAX),
+			   unit_number(inlined, DW_AT_call_line, 0),
+			   unit_number(inlined, DW_AT_call_column, 0));
+}
