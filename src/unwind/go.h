@@ -1,0 +1,20 @@
+// The steps through Go's runtime that no rule can express.
+#pragma once
+
+#include "process/process.h"
+
+struct go_step {
+	struct regs regs;
+	bool is_exact;	     // pc is the instruction itself, though no call precedes it
+	bool switches_stack; // so sp may move either way
+};
+
+// The caller of a frame at `addr` that a signal handler injected (sigpanic, asyncPreempt), or that
+// left a goroutine's stack (systemstack, morestack, asmcgocall). False for any other frame.
+bool go_step(struct process *process, const struct core_thread *thread, const struct regs *callee,
+	     uint64_t addr, struct go_step *ret);
+
+// The runtime's record (g) of the goroutine that the thread is running. `sp` is that of one of its
+// Go frames. False if there is none.
+bool go_current_goroutine(struct process *process, const struct core_thread *thread, uint64_t sp,
+			  uint64_t *ret);
