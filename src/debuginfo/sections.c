@@ -5,8 +5,6 @@
 
 #include "debuginfo/inflate.h"
 
-#define BACKTRACE_SECTIONS SECTION_LOC
-
 // Below these sizes, inflating is quicker than opening a file, or than starting threads.
 #define WORTH_CACHING (16 * KIB)
 #define WORTH_THREADS (128 * KIB)

@@ -24,6 +24,8 @@ enum section_id {
 	SECTION_COUNT,
 };
 
+#define BACKTRACE_SECTIONS SECTION_LOC
+
 const char *section_name(enum section_id id);
 
 // The arguments must outlive the result.

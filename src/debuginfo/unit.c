@@ -56,12 +56,14 @@ bool unit_offset_at(struct debuginfo *info, struct dwarf_file *file, size_t inde
 	return true;
 }
 
-// What libdw reads by itself has to be ready. It only points into the string sections, apart from
-// their last byte.
+// What libdw reads by itself has to be ready. Of the strings it reads only the last byte, and of
+// the line tables only their size.
 static struct bytes section_for_libdw(struct sections *sections, enum section_id id)
 {
 	struct bytes all = sections_peek(sections, id);
 
+	if (id == SECTION_LINE)
+		return all;
 	if (id != SECTION_STR && id != SECTION_LINE_STR)
 		return sections_get_all(sections, id);
 	sections_get(sections, id, all.size - 1, 1);
@@ -92,7 +94,7 @@ static Dwarf *supplement_strings(struct debuginfo *info)
 	if (!info->supplement_strings && info->supplement.elf)
 		info->supplement_strings =
 			open_view(&info->supplement, (struct bytes){ no_units, sizeof(no_units) },
-				  SECTION_LINE);
+				  BACKTRACE_SECTIONS);
 	return dwarf_view_handle(info->supplement_strings);
 }
 
@@ -100,7 +102,7 @@ struct dwarf_view *unit_view_open(struct debuginfo *info, struct dwarf_file *fil
 				  Dwarf_Die *ret_root)
 {
 	struct bytes bytes = unit_get_contribution(file, SECTION_INFO, offset);
-	struct dwarf_view *view = bytes.size ? open_view(file, bytes, SECTION_LINE) : NULL;
+	struct dwarf_view *view = bytes.size ? open_view(file, bytes, BACKTRACE_SECTIONS) : NULL;
 	Dwarf_CU *handle;
 
 	if (view && file == &info->main && supplement_strings(info))
