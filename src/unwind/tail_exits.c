@@ -1,0 +1,103 @@
+#include "unwind/tail_exits.h"
+
+#include "debuginfo/call_sites.h"
+#include "debuginfo/debuginfo.h"
+#include "unwind/branch_target.h"
+
+// A compiler splits a function into two or three parts, and BOLT into a few more.
+#define LIMIT_FUNCTION_PARTS 64
+
+void tail_exits_deinit(struct tail_exits *exits)
+{
+	vec_deinit(&exits->ranges);
+	vec_deinit(&exits->jumps);
+}
+
+bool tail_exits_hold(const struct tail_exits *exits, uint64_t addr)
+{
+	for (size_t i = 0; i < exits->ranges.count; i++) {
+		if (range_holds(exits->ranges.items[i], addr))
+			return true;
+	}
+	return false;
+}
+
+static bool read_ranges(Dwarf_Die *function, uint64_t bias, struct tail_exits *exits)
+{
+	Dwarf_Addr base, start, end;
+	ptrdiff_t next = 0;
+
+	while ((next = dwarf_ranges(function, next, &base, &start, &end)) > 0 &&
+	       exits->ranges.count < LIMIT_FUNCTION_PARTS)
+		vec_push(&exits->ranges, (struct range){ start + bias, end + bias });
+	return next == 0;
+}
+
+// Keeps only the tail calls. False if one goes through a pointer, and so may lead anywhere.
+static bool read_tail_sites(Dwarf_Die *function, call_site_list *sites)
+{
+	size_t kept = 0;
+
+	if (!call_sites_cover_tail_calls(function) || !call_sites_read(function, sites))
+		return false;
+	vec_for_each(site, sites) {
+		if (site->is_tail_call && !site->names_callee)
+			return false;
+		if (site->is_tail_call)
+			sites->items[kept++] = *site;
+	}
+	sites->count = kept;
+	return true;
+}
+
+// The compiler's word is not enough: clang leaves out the calls that it makes up, as to memcpy.
+static bool add_jumps(struct process *process, struct range code, const call_site_list *sites,
+		      uint64_t bias, struct tail_exits *exits)
+{
+	struct insn insn;
+	uint64_t target;
+
+	for (uint64_t addr = code.start; addr < code.end; addr += insn.length) {
+		if (!branch_decode(process, addr, &insn))
+			return false;
+		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
+			continue;
+		if (call_sites_find(sites, addr - bias, insn.length)) {
+			if (!branch_target(process, &insn, &target))
+				return false;
+			vec_push(&exits->jumps, (struct tail_exit){ addr + insn.length, target });
+		} else if (!insn.is_indirect && !tail_exits_hold(exits, insn.target) &&
+			   insn.target != code.end) { // where clang sends what is unreachable
+			return false;
+		}
+	}
+	return true;
+}
+
+void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
+		     struct tail_exits *ret)
+{
+	CLEANUP(vec_cleanup) call_site_list sites = { 0 };
+	struct placement placement;
+	struct debuginfo *info;
+	uint64_t bias;
+
+	*ret = (struct tail_exits){ 0 };
+	if (!process_place(process, addr, &placement) ||
+	    !(info = image_debuginfo_enter(placement.image, &bias)))
+		return;
+	bias += placement.bias;
+
+	struct scope_chain scopes = debuginfo_scopes(info, addr - bias);
+	bool is_complete = scopes.count && read_ranges(scopes.dies, bias, ret) &&
+			   read_tail_sites(scopes.dies, &sites);
+
+	image_debuginfo_leave(placement.image);
+	vec_for_each(range, &ret->ranges) {
+		if (!is_complete || range_size(*range) > *budget)
+			return;
+		*budget -= range_size(*range);
+		is_complete = add_jumps(process, *range, &sites, bias, ret);
+	}
+	ret->is_complete = is_complete && ret->jumps.count == sites.count;
+}
