@@ -1,0 +1,396 @@
+#include "report/variable_place.h"
+
+#include <dwarf.h>
+
+#include "base/limits.h"
+#include "debuginfo/call_sites.h"
+#include "unwind/apply.h"
+#include "unwind/expression.h"
+#include "unwind/tail_calls.h"
+
+// Callers that are asked for one variable's value, where each only passed its own argument on.
+#define LIMIT_ENTRY_VALUE_CALLERS 8
+
+// A location expression, or one piece of it.
+struct description {
+	Dwarf_Attribute *attribute; // that it is from
+	const Dwarf_Op *ops;
+	size_t count;
+	int *callers_left;
+};
+
+static enum availability evaluate(const struct variable_frame *frame, struct description what,
+				  uint64_t *ret);
+
+// The DWARF number of the register that an operation names, if it is of the kind `first`,
+// `extended`.
+static bool register_of(const Dwarf_Op *op, unsigned first, unsigned extended, uint64_t *ret)
+{
+	if (op->atom != extended && (op->atom < first || op->atom > first + 31))
+		return false;
+	*ret = op->atom == extended ? op->number : op->atom - first;
+	return true;
+}
+
+static bool is_register(const Dwarf_Op *ops, size_t count, uint64_t *ret_column)
+{
+	return count == 1 && register_of(ops, DW_OP_reg0, DW_OP_regx, ret_column);
+}
+
+static bool read_register(const struct variable_frame *frame, uint64_t column, uint64_t *ret)
+{
+	return regs_get(&frame->regs, arch_slot(frame->process->arch, column), ret);
+}
+
+// The expression that an attribute has for the frame's address. `attribute` is the caller's room.
+static enum availability describe(const struct variable_frame *frame, Dwarf_Attribute *attribute,
+				  struct description *ret)
+{
+	Dwarf_Op *ops;
+	int found = attribute
+			    ? dwarf_getlocation_addr(attribute, frame->vaddr, &ops, &ret->count, 1)
+			    : 0;
+
+	if (found < 0)
+		return VALUE_UNSUPPORTED;
+	if (found == 0 || ret->count == 0)
+		return VALUE_OPTIMISED_OUT;
+	ret->attribute = attribute;
+	ret->ops = ops;
+	return VALUE_KNOWN;
+}
+
+// What a call site says that it passed in a register.
+static Dwarf_Attribute *passed_in(Dwarf_Die *site, uint64_t column, Dwarf_Attribute *ret)
+{
+	Dwarf_Die parameter;
+
+	for (int status = dwarf_child(site, &parameter); status == 0;
+	     status = dwarf_siblingof(&parameter, &parameter)) {
+		Dwarf_Op *ops;
+		size_t count;
+		uint64_t found;
+
+		if (dwarf_attr(&parameter, DW_AT_location, ret) &&
+		    dwarf_getlocation(ret, &ops, &count) == 0 && is_register(ops, count, &found) &&
+		    found == column)
+			return dwarf_attr(&parameter, DW_AT_call_value, ret)
+				       ? ret
+				       : dwarf_attr(&parameter, DW_AT_GNU_call_site_value, ret);
+	}
+	return NULL;
+}
+
+// The value that a register had when the function was entered, as its caller describes it.
+static bool entry_value(const struct variable_frame *frame, struct description what,
+			const Dwarf_Op *op, uint64_t *ret)
+{
+	CLEANUP(vec_cleanup) call_site_list sites = { 0 };
+	struct variable_frame caller;
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+	uint64_t column;
+
+	if ((*what.callers_left)-- <= 0 || frame->frame == vec_last(&frame->stack->frames) ||
+	    dwarf_getlocation_attr(what.attribute, op, &attribute) != 0 ||
+	    dwarf_getlocation(&attribute, &ops, &count) != 0 || !is_register(ops, count, &column) ||
+	    !tail_calls_are_excluded(frame->process, frame->frame) ||
+	    !variable_frame_init(frame->process, frame->stack, frame->frame + 1,
+				 frame->found_regs + 1, &caller))
+		return false;
+	call_sites_read(&caller.function, &sites);
+
+	struct call_site *site = call_sites_find(&sites, caller.vaddr, 1);
+	bool is_known = site &&
+			describe(&caller, passed_in(&site->die, column, &attribute), &what) ==
+				VALUE_KNOWN &&
+			evaluate(&caller, what, ret) == VALUE_KNOWN;
+
+	variable_frame_deinit(&caller);
+	return is_known;
+}
+
+// Replaces what the expression machine cannot look up with a constant.
+static enum availability resolve(const struct variable_frame *frame, struct description what,
+				 const Dwarf_Op *op, Dwarf_Op *ret)
+{
+	Dwarf_Attribute attribute;
+	uint64_t column, value;
+
+	*ret = *op;
+	switch (op->atom) {
+	case DW_OP_entry_value:
+	case DW_OP_GNU_entry_value:
+		ret->atom = DW_OP_constu;
+		return entry_value(frame, what, op, &ret->number) ? VALUE_KNOWN
+								  : VALUE_OPTIMISED_OUT;
+	case DW_OP_addrx:
+	case DW_OP_GNU_addr_index:
+		ret->atom = DW_OP_addr;
+		return dwarf_getlocation_attr(what.attribute, op, &attribute) == 0 &&
+				       dwarf_formaddr(&attribute, &ret->number) == 0
+			       ? VALUE_KNOWN
+			       : VALUE_UNSUPPORTED;
+	case DW_OP_GNU_parameter_ref:
+	case DW_OP_implicit_pointer:
+	case DW_OP_GNU_implicit_pointer:
+	case DW_OP_GNU_uninit:
+		return VALUE_OPTIMISED_OUT;
+	case DW_OP_fbreg:
+		return frame->has_frame_base ? VALUE_KNOWN : VALUE_NOT_SAVED;
+	default:
+		return register_of(op, DW_OP_breg0, DW_OP_bregx, &column) &&
+				       !read_register(frame, column, &value)
+			       ? VALUE_NOT_SAVED
+			       : VALUE_KNOWN;
+	}
+}
+
+static enum availability evaluate(const struct variable_frame *frame, struct description what,
+				  uint64_t *ret)
+{
+	const struct expression_scope scope = {
+		.process = frame->process,
+		.regs = &frame->regs,
+		.cfa = frame->has_cfa ? &frame->cfa : NULL,
+		.frame_base = frame->has_frame_base ? &frame->frame_base : NULL,
+		.bias = frame->bias,
+	};
+
+	if (what.count > LIMIT_EXPRESSION_STEPS)
+		return VALUE_UNSUPPORTED;
+
+	AUTO_FREE Dwarf_Op *ops = NEW_ARRAY(Dwarf_Op, what.count);
+
+	for (size_t i = 0; i < what.count; i++) {
+		enum availability availability = resolve(frame, what, &what.ops[i], &ops[i]);
+
+		if (availability != VALUE_KNOWN)
+			return availability;
+	}
+	return expression_evaluate(&scope, ops, what.count, ret) ? VALUE_KNOWN : VALUE_UNSUPPORTED;
+}
+
+static void find_frame_base(struct variable_frame *frame)
+{
+	int callers_left = 0;
+	struct description what = { .callers_left = &callers_left };
+	Dwarf_Attribute attribute;
+	uint64_t column, base = 0;
+
+	if (describe(frame, dwarf_attr(&frame->function, DW_AT_frame_base, &attribute), &what) !=
+	    VALUE_KNOWN)
+		return;
+	frame->has_frame_base = is_register(what.ops, what.count, &column)
+					? read_register(frame, column, &base)
+					: evaluate(frame, what, &base) == VALUE_KNOWN;
+	frame->frame_base = base;
+}
+
+bool variable_frame_init(struct process *process, const struct stack *stack,
+			 const struct frame *frame, const struct regs *regs,
+			 struct variable_frame *ret)
+{
+	uint64_t addr = frame_addr(frame), bias;
+	struct placement placement;
+	struct debuginfo *info;
+
+	if (!process_place(process, addr, &placement) ||
+	    !(info = image_debuginfo_enter(placement.image, &bias)))
+		return false;
+	bias += placement.bias;
+	*ret = (struct variable_frame){
+		.process = process,
+		.stack = stack,
+		.frame = frame,
+		.found_regs = regs,
+		.regs = *regs,
+		.image = placement.image,
+		.info = info,
+		.scopes = debuginfo_scopes(info, addr - bias),
+		.bias = bias,
+		.vaddr = addr - bias,
+	};
+	if (!ret->scopes.count || !debuginfo_widen(info, ret->scopes.dies, &ret->function)) {
+		variable_frame_deinit(ret);
+		return false;
+	}
+	// At a call's own address DWARF still names registers that the callee was free to change.
+	if (!frame->is_exact)
+		ret->regs.known &= process->arch->callee_saved | BIT(process->arch->sp);
+
+	const struct rule *rule = image_rule(placement.image, addr - placement.bias);
+
+	ret->has_cfa = rule && rule_cfa(process, rule, &ret->regs, &ret->cfa);
+	find_frame_base(ret);
+	return true;
+}
+
+void variable_frame_deinit(struct variable_frame *frame)
+{
+	image_debuginfo_leave(frame->image);
+}
+
+static void piece_in_register(const struct variable_frame *frame, uint64_t column,
+			      struct piece *piece)
+{
+	if (read_register(frame, column, &piece->number)) {
+		piece->kind = PIECE_NUMBER;
+	} else {
+		piece->availability = frame->frame->is_exact ? VALUE_UNSUPPORTED : VALUE_NOT_SAVED;
+	}
+}
+
+static struct piece piece_of(const struct variable_frame *frame, struct description what,
+			     uint64_t size)
+{
+	struct piece piece = { .size = size };
+	Dwarf_Block block;
+	uint64_t column;
+
+	if (what.count == 0) {
+		piece.availability = VALUE_OPTIMISED_OUT;
+	} else if (is_register(what.ops, what.count, &column)) {
+		piece_in_register(frame, column, &piece);
+	} else if (what.ops->atom == DW_OP_implicit_value) {
+		piece.kind = PIECE_BYTES;
+		if (dwarf_getlocation_implicit_value(what.attribute, what.ops, &block) == 0)
+			piece.bytes = (struct bytes){ block.data, block.length };
+	} else {
+		if (what.ops[what.count - 1].atom == DW_OP_stack_value) {
+			piece.kind = PIECE_NUMBER;
+			what.count--;
+		}
+		piece.availability = evaluate(frame, what, &piece.number);
+	}
+	// Registers and the expression machine hold a word.
+	if (piece.kind == PIECE_NUMBER && piece.availability == VALUE_KNOWN &&
+	    size > frame->process->arch->format.word_size)
+		piece.availability = VALUE_UNSUPPORTED;
+	return piece;
+}
+
+static struct piece piece_of_constant(Dwarf_Attribute *attribute, uint64_t size)
+{
+	struct piece piece = { .size = size, .kind = PIECE_BYTES };
+	Dwarf_Block block;
+	const char *text;
+
+	if (dwarf_formblock(attribute, &block) == 0)
+		piece.bytes = (struct bytes){ block.data, block.length };
+	else if ((text = dwarf_formstring(attribute)))
+		piece.bytes = (struct bytes){ (const uint8_t *)text, strlen(text) + 1 };
+	else if (size <= sizeof(piece.number) && dwarf_formudata(attribute, &piece.number) == 0)
+		piece.kind = PIECE_NUMBER;
+	return piece;
+}
+
+static void add_pieces(const struct variable_frame *frame, struct description all, uint64_t size,
+		       struct place *place)
+{
+	struct description part = all;
+
+	for (const Dwarf_Op *op = all.ops; op < all.ops + all.count; op++) {
+		if (op->atom != DW_OP_piece && op->atom != DW_OP_bit_piece)
+			continue;
+		if (op->atom == DW_OP_bit_piece || place->count == LIMIT_VARIABLE_PIECES - 1) {
+			place->pieces[place->count++] =
+				(struct piece){ UINT64_MAX, .availability = VALUE_UNSUPPORTED };
+			return;
+		}
+		part.count = (size_t)(op - part.ops);
+		place->pieces[place->count++] = piece_of(frame, part, op->number);
+		part.ops = op + 1;
+	}
+	if (place->count == 0)
+		place->pieces[place->count++] = piece_of(frame, all, size);
+}
+
+void place_of_variable(const struct variable_frame *frame, Dwarf_Die *variable, uint64_t size,
+		       struct place *ret)
+{
+	int callers_left = LIMIT_ENTRY_VALUE_CALLERS;
+	struct description what = { .callers_left = &callers_left };
+	Dwarf_Attribute attribute;
+
+	ret->process = frame->process;
+	ret->count = 0;
+	size = size ? size : UINT64_MAX;
+	if (dwarf_attr_integrate(variable, DW_AT_const_value, &attribute)) {
+		ret->pieces[ret->count++] = piece_of_constant(&attribute, size);
+		return;
+	}
+
+	enum availability availability =
+		describe(frame, dwarf_attr_integrate(variable, DW_AT_location, &attribute), &what);
+
+	if (availability == VALUE_KNOWN)
+		add_pieces(frame, what, size, ret);
+	else
+		ret->pieces[ret->count++] = (struct piece){ size, .availability = availability };
+}
+
+void place_in_memory(struct process *process, uint64_t addr, struct place *ret)
+{
+	ret->process = process;
+	ret->count = 1;
+	ret->pieces[0] = (struct piece){ UINT64_MAX, .kind = PIECE_MEMORY, .number = addr };
+}
+
+bool place_is_optimised_out(const struct place *place)
+{
+	for (size_t i = 0; i < place->count; i++) {
+		if (place->pieces[i].availability != VALUE_OPTIMISED_OUT)
+			return false;
+	}
+	return true;
+}
+
+static enum availability piece_read(struct process *process, const struct piece *piece,
+				    uint64_t offset, uint8_t *buffer, size_t size)
+{
+	if (piece->availability != VALUE_KNOWN)
+		return piece->availability;
+	if (piece->kind == PIECE_MEMORY)
+		return process_read(process, piece->number + offset, buffer, size) == size
+			       ? VALUE_KNOWN
+			       : VALUE_NOT_DUMPED;
+	if (piece->kind == PIECE_BYTES) {
+		if (bytes_slice(piece->bytes, offset, size).size != size)
+			return VALUE_UNSUPPORTED;
+		memcpy(buffer, piece->bytes.data + offset, size);
+		return VALUE_KNOWN;
+	}
+	for (uint64_t at = offset; at < offset + size; at++) {
+		uint64_t weight = process->arch->format.big_endian ? piece->size - 1 - at : at;
+
+		*buffer++ = (uint8_t)(piece->number >> 8 * weight);
+	}
+	return VALUE_KNOWN;
+}
+
+enum availability place_read(const struct place *place, uint64_t offset, void *buffer, size_t size)
+{
+	uint8_t *out = buffer;
+
+	for (const struct piece *piece = place->pieces;
+	     piece < place->pieces + place->count && size; piece++) {
+		if (offset >= piece->size) {
+			offset -= piece->size;
+			continue;
+		}
+
+		size_t taken = (size_t)MIN(size, piece->size - offset);
+		enum availability availability =
+			piece_read(place->process, piece, offset, out, taken);
+
+		if (availability != VALUE_KNOWN)
+			return availability;
+		out += taken;
+		size -= taken;
+		offset = 0;
+	}
+	// A compiler leaves out the last pieces if they are gone.
+	return size ? VALUE_OPTIMISED_OUT : VALUE_KNOWN;
+}
