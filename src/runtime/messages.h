@@ -1,0 +1,22 @@
+// What a runtime said as it ended the process. Each function returns text that the process owns,
+// or NULL. Memory also holds what was said earlier, so ask only when the stack shows that this
+// runtime is speaking now.
+#pragma once
+
+#include "process/process.h"
+
+// glibc's: a failed assertion, or the complaint of the allocator or a hardening check. `libc` is
+// the library, or a static executable.
+const char *abort_message(struct process *process, struct module *libc);
+
+// The first line of a sanitizer's report. `frames` is the stack that its runtime uses.
+const char *sanitizer_message(struct process *process, struct range frames);
+
+// `frame` is the stack frame of the closure in the standard library's panic handler.
+const char *rust_panic_message(struct process *process, struct range frame);
+
+// `frames` reaches from runtime.fatalpanic's frame to the end of runtime.gopanic's.
+const char *go_panic_message(struct process *process, struct range frames);
+
+// `frame` is that of runtime.throw or runtime.fatal.
+const char *go_fatal_message(struct process *process, struct range frame);

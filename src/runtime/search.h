@@ -1,0 +1,28 @@
+// Looking for a runtime's structures where no symbol or debuginfo says where they are.
+#pragma once
+
+#include "process/process.h"
+
+#define SMALLEST_PAGE (4 * KIB)
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// Returns the text that the word at `addr`, which holds `value`, leads to; or NULL.
+typedef const char *text_probe(struct process *process, uint64_t addr, uint64_t value);
+
+// The first text that `probe` finds at a word of `range`, lowest first. Stops where the dumped
+// memory does.
+const char *search_words(struct process *process, struct range range, text_probe *probe);
+
+// The word `index` words from `addr`, or 0 if it cannot be read.
+uint64_t word_at(struct process *process, uint64_t addr, int index);
+
+// The 32 bits at `addr`, or 0 if they cannot be read.
+uint32_t u32_at(struct process *process, uint64_t addr);
+
+// A string that is given by its length, cut at LIMIT_MESSAGE_LENGTH. NULL if it is empty, is not
+// all there, or holds a zero byte.
+const char *counted_text(struct process *process, uint64_t addr, uint64_t length);
