@@ -23,15 +23,19 @@ const char *outline_summary(const struct report *report)
 	return report->crash.signal ? report->crash.signal : "unknown cause";
 }
 
-const struct report_module *outline_executable(const struct report *report)
+struct package outline_package(const struct report *report)
 {
 	for (size_t i = 0; report->executable && i < report->module_count; i++) {
 		const struct report_module *module = &report->modules[i];
 
-		if (module->path && strcmp(module->path, report->executable) == 0)
-			return module;
+		if (module->package_name && module->path &&
+		    strcmp(module->path, report->executable) == 0)
+			return (struct package){ module->package_name, module->package_version };
 	}
-	return NULL;
+	if (report->system)
+		return (struct package){ report->system->package_name,
+					 report->system->package_version };
+	return (struct package){ 0 };
 }
 
 const struct report_frame *outline_blamed_frame(const struct report *report)

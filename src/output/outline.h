@@ -15,8 +15,14 @@ const char *short_name(const char *path);
 const char *outline_program(const struct report *report);
 const char *outline_summary(const struct report *report);
 
-// Each is NULL if the report has none.
-const struct report_module *outline_executable(const struct report *report);
+struct package {
+	const char *name, *version;
+};
+
+// The program's, as its own note or else the journal says.
+struct package outline_package(const struct report *report);
+
+// NULL if none is.
 const struct report_frame *outline_blamed_frame(const struct report *report);
 
 // The threads that tell the crash are those of a deadlock, or else the first.

@@ -5,23 +5,32 @@
 
 #include "output/buffer.h"
 #include "output/escape.h"
+#include "output/html.h"
 #include "output/json.h"
+#include "output/junit.h"
+#include "output/markdown.h"
+#include "output/sentry.h"
 #include "output/text_groups.h"
 
 static const struct {
 	const char *name;
 	void (*write_report)(const struct output *output, const struct report *report);
 	void (*write_groups)(const struct output *output, const struct groups *groups);
-} formats[FORMAT_HTML + 1] = {
+} formats[] = {
 	[FORMAT_TEXT] = { "text", text_write_report, text_write_groups },
 	[FORMAT_JSON] = { "json", json_write_report, json_write_groups },
 	[FORMAT_NDJSON] = { "ndjson", json_write_report, NULL },
+	[FORMAT_SENTRY] = { "sentry", sentry_write_event, NULL },
+	[FORMAT_SENTRY_ENVELOPE] = { "sentry-envelope", sentry_write_envelope, NULL },
+	[FORMAT_JUNIT] = { "junit", NULL, junit_write_groups },
+	[FORMAT_MARKDOWN] = { "markdown", NULL, markdown_write_groups },
+	[FORMAT_HTML] = { "html", NULL, html_write_groups },
 };
 
 bool format_parse(const char *name, enum format *ret)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
-		if (formats[i].name && strcmp(formats[i].name, name) == 0) {
+		if (strcmp(formats[i].name, name) == 0) {
 			*ret = (enum format)i;
 			return true;
 		}

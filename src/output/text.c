@@ -89,12 +89,6 @@ static void write_deadlock(struct pen *pen, const struct report_crash *crash)
 	pen_newline(pen);
 }
 
-static void write_package(struct pen *pen, const char *name, const char *version)
-{
-	write_part(pen, ", package ", name, "");
-	write_part(pen, " ", name ? version : NULL, "");
-}
-
 static void write_process(struct pen *pen, const struct report *report)
 {
 	text_label(pen, "Process");
@@ -106,12 +100,10 @@ static void write_process(struct pen *pen, const struct report *report)
 	if (report->thread_count > 1)
 		pen_printf(pen, STYLE_PLAIN, ", %zu threads", report->thread_count);
 
-	const struct report_module *program = outline_executable(report);
+	struct package package = outline_package(report);
 
-	if (program && program->package_name)
-		write_package(pen, program->package_name, program->package_version);
-	else if (report->system)
-		write_package(pen, report->system->package_name, report->system->package_version);
+	write_part(pen, ", package ", package.name, "");
+	write_part(pen, " ", package.name ? package.version : NULL, "");
 	pen_newline(pen);
 }
 

@@ -23,6 +23,15 @@ void text_totals(struct pen *pen, const struct groups *groups)
 	}
 }
 
+void text_count(struct pen *pen, const struct groups *groups, const struct group *group)
+{
+	pen_count(pen, STYLE_STRONG, group->count, "crash", "crashes");
+	// Without a baseline every group is new, which is not worth saying.
+	if (groups->has_baseline)
+		pen_write(pen, group->is_new ? STYLE_ALARM : STYLE_FAINT,
+			  group->is_new ? ", new" : ", known");
+}
+
 static void write_other_cores(struct pen *pen, const struct group *group)
 {
 	const char *example = group->example->core_path;
@@ -83,9 +92,7 @@ void text_write_groups(const struct output *output, const struct groups *groups)
 
 		pen_newline(&pen);
 		pen_printf(&pen, STYLE_STRONG, "=== %zu of %zu: ", i + 1, groups->all.count);
-		pen_count(&pen, STYLE_STRONG, group->count, "crash", "crashes");
-		if (group_is_marked_new(groups, group))
-			pen_write(&pen, STYLE_ALARM, ", new");
+		text_count(&pen, groups, group);
 		pen_newline(&pen);
 		text_title(&pen, group->example);
 		text_group(&pen, group);

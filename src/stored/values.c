@@ -1,6 +1,7 @@
 #include "stored/values.h"
 
 #include <inttypes.h>
+#include <json-c/json_util.h>
 #include <string.h>
 
 static bool has_type(struct json_reader *reader, const char *key, json_object *value,
