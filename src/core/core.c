@@ -205,6 +205,11 @@ bool core_is_at_hand(const struct core *core, uint64_t addr)
 				   segment->offset + (addr - segment->range.start));
 }
 
+bool core_has_skipped(const struct core *core)
+{
+	return core->bytes->unpacked && unpacked_has_skipped(core->bytes->unpacked);
+}
+
 bool core_auxv(const struct core *core, uint64_t type, uint64_t *ret)
 {
 	struct cursor in = cursor_over(core->auxv, core->arch->format);

@@ -88,6 +88,8 @@ struct bytes core_view(struct core *core, uint64_t addr);
 // Whether core_view() can answer without decompressing the core a second time. For searches that
 // are worth making only when they are cheap.
 bool core_is_at_hand(const struct core *core, uint64_t addr);
+// Whether there is any address that is not at hand.
+bool core_has_skipped(const struct core *core);
 
 // NULL if the core has none there.
 const struct core_segment *core_segment_at(const struct core *core, uint64_t addr);

@@ -59,6 +59,19 @@ bool program_header_next(struct cursor *in, struct program_header *ret)
 	return true;
 }
 
+bool section_header_next(struct cursor *in, struct section_header *ret)
+{
+	cursor_skip(in, 8); // sh_name and sh_type
+	ret->flags = cursor_word(in);
+	ret->addr = cursor_word(in);
+	cursor_word(in); // sh_offset
+	ret->size = cursor_word(in);
+	cursor_u32(in); // sh_link
+	ret->info = cursor_u32(in);
+	cursor_skip(in, 2 * in->format.word_size); // sh_addralign and sh_entsize
+	return !in->failed;
+}
+
 // The last note's padding may be missing.
 static void skip_padding(struct cursor *in, uint64_t alignment)
 {

@@ -20,6 +20,11 @@ struct program_header {
 	uint64_t offset, vaddr, file_size, memory_size, alignment;
 };
 
+struct section_header {
+	uint64_t flags, addr, size;
+	uint32_t info;
+};
+
 struct elf_note {
 	struct bytes owner;
 	uint32_t type;
@@ -37,6 +42,7 @@ static inline size_t program_header_size(struct byte_format format)
 
 // Each reads the next record, and is false if there is no whole one.
 bool program_header_next(struct cursor *in, struct program_header *ret);
+bool section_header_next(struct cursor *in, struct section_header *ret);
 bool elf_note_next(struct cursor *in, uint64_t alignment, struct elf_note *ret);
 
 bool elf_note_is_from(const struct elf_note *note, const char *owner);

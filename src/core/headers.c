@@ -81,13 +81,13 @@ static bool count_program_headers(struct core *core, const struct elf_header *he
 	if (header->section_offset > LIMIT_CORE_SIZE)
 		return false;
 
-	uint64_t info = header->format.word_size == 8 ? offsetof(Elf64_Shdr, sh_info)
-						      : offsetof(Elf32_Shdr, sh_info);
-	struct cursor in =
-		cursor_over(core_span(core, header->section_offset + info, 4), header->format);
+	struct cursor in = cursor_over(core_span(core, header->section_offset, sizeof(Elf64_Shdr)),
+				       header->format);
+	struct section_header first;
+	bool is_there = section_header_next(&in, &first);
 
-	*ret = cursor_u32(&in);
-	return !in.failed;
+	*ret = first.info;
+	return is_there;
 }
 
 static void add_program_header(struct core *core, struct core_layout *layout,

@@ -36,7 +36,7 @@ struct unpacked {
 	struct stream *replay; // all that it has passed is in the scratch file or an extent
 	uint64_t compressed_size;
 	uint64_t size; // so far
-	bool is_finished;
+	bool is_finished, has_skipped;
 	const char *failure;
 
 	VEC(struct extent) extents; // what the first pass kept
@@ -157,8 +157,10 @@ static void keep_chunk(struct unpacked *unpacked, uint64_t offset, struct bytes 
 		bool wanted = is_wanted(unpacked, offset + at, page.size);
 		bool is_full = unpacked->pool_used == LIMIT_KEPT_BYTES;
 
-		if (!wanted && (is_full || unpacked->spare_used == LIMIT_SPARE_BYTES))
+		if (!wanted && (is_full || unpacked->spare_used == LIMIT_SPARE_BYTES)) {
+			unpacked->has_skipped = true;
 			continue;
+		}
 		if (is_full) {
 			struct bytes rest = bytes_slice(chunk, at, SIZE_MAX);
 
@@ -293,6 +295,11 @@ bool unpacked_is_at_hand(const struct unpacked *unpacked, uint64_t offset)
 	return offset >= unpacked->size ||
 	       (unpacked->replay && offset < unpacked->replay->position) ||
 	       RANGE_FIND(unpacked->extents.items, unpacked->extents.count, offset);
+}
+
+bool unpacked_has_skipped(const struct unpacked *unpacked)
+{
+	return unpacked->has_skipped;
 }
 
 struct bytes unpacked_span(struct unpacked *unpacked, uint64_t offset, size_t size)

@@ -25,6 +25,7 @@ uint64_t unpacked_finish(struct unpacked *unpacked, uint64_t size, const struct 
 // had without decompressing again.
 struct bytes unpacked_view(struct unpacked *unpacked, uint64_t offset);
 bool unpacked_is_at_hand(const struct unpacked *unpacked, uint64_t offset);
+bool unpacked_has_skipped(const struct unpacked *unpacked);
 
 // Why the bytes ended early, if it is not that the file did; else NULL.
 const char *unpacked_failure(const struct unpacked *unpacked);

@@ -12,11 +12,7 @@ struct copy {
 
 static void put_word(struct copy *copy, uint64_t offset, uint64_t value)
 {
-	size_t size = copy->format.word_size;
-
-	for (size_t i = 0; i < size; i++)
-		copy->data[offset + (copy->format.big_endian ? size - 1 - i : i)] =
-			(uint8_t)(value >> 8 * i);
+	store_uint(copy->data + offset, copy->format.word_size, copy->format, value);
 }
 
 static void drop_section_headers(struct copy *copy)

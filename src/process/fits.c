@@ -185,12 +185,7 @@ static bool constants_agree(const struct candidate *candidate)
 
 static bool read_dumped_word(const struct candidate *candidate, uint64_t vaddr, uint64_t *ret)
 {
-	struct process *process = candidate->process;
-	struct cursor in = cursor_over(core_view(process->core, candidate->bias + vaddr),
-				       process->arch->format);
-
-	*ret = cursor_word(&in);
-	return !in.failed;
+	return process_read_dumped_word(candidate->process, candidate->bias + vaddr, ret);
 }
 
 // The loader fills in DT_DEBUG, and adds the bias to some of the addresses.

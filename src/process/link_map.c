@@ -184,7 +184,7 @@ static bool place_object(struct process *process, struct module *module,
 static bool read_object(struct process *process, uint64_t addr, struct linked_object *ret)
 {
 	uint8_t buffer[4 * sizeof(uint64_t)];
-	struct cursor in = process_cursor(process, addr, buffer, sizeof(buffer));
+	struct cursor in = process_dumped_cursor(process, addr, buffer, sizeof(buffer));
 
 	ret->bias = cursor_word(&in);
 	ret->name = cursor_word(&in);

@@ -35,7 +35,7 @@ static struct bytes view_dumped(struct process *process, uint64_t addr)
 	struct bytes view =
 		bytes_slice(private->last_view, addr - private->last_view_addr, SIZE_MAX);
 
-	if (view.data)
+	if (view.data || (private->reads_only_at_hand && !core_is_at_hand(process->core, addr)))
 		return view;
 	view = core_view(process->core, addr);
 	if (view.data) {
@@ -78,11 +78,33 @@ size_t process_read_dumped(struct process *process, uint64_t addr, void *buffer,
 	return copy_views(process, view_dumped, addr, buffer, size);
 }
 
+struct cursor process_dumped_cursor(struct process *process, uint64_t addr, void *buffer,
+				    size_t size)
+{
+	struct bytes bytes = bytes_slice(view_dumped(process, addr), 0, size);
+
+	if (bytes.size && bytes.size < size)
+		bytes = (struct bytes){ buffer, process_read_dumped(process, addr, buffer, size) };
+	return cursor_over(bytes, process->arch->format);
+}
+
 bool process_read_uint(struct process *process, uint64_t addr, size_t size, uint64_t *ret)
 {
 	uint8_t buffer[sizeof(*ret)];
-	struct cursor in = process_cursor(process, addr, buffer, MIN(size, sizeof(buffer)));
+	struct bytes bytes = { buffer,
+			       process_read(process, addr, buffer, MIN(size, sizeof(buffer))) };
+	struct cursor in = cursor_over(bytes, process->arch->format);
 	uint64_t value = cursor_uint(&in, size);
+
+	if (!in.failed)
+		*ret = value;
+	return !in.failed;
+}
+
+bool process_read_dumped_word(struct process *process, uint64_t addr, uint64_t *ret)
+{
+	struct cursor in = cursor_over(view_dumped(process, addr), process->arch->format);
+	uint64_t value = cursor_word(&in);
 
 	if (!in.failed)
 		*ret = value;
@@ -91,13 +113,8 @@ bool process_read_uint(struct process *process, uint64_t addr, size_t size, uint
 
 bool process_read_word(struct process *process, uint64_t addr, uint64_t *ret)
 {
-	struct cursor in = cursor_over(view_dumped(process, addr), process->arch->format);
-	uint64_t value = cursor_word(&in);
-
-	if (in.failed)
-		return process_read_uint(process, addr, in.format.word_size, ret);
-	*ret = value;
-	return true;
+	return process_read_dumped_word(process, addr, ret) ||
+	       process_read_uint(process, addr, process->arch->format.word_size, ret);
 }
 
 const char *process_read_string(struct process *process, uint64_t addr, size_t limit)

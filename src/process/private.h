@@ -29,11 +29,11 @@ struct process_private {
 	struct bytes last_view; // of dumped memory
 	uint64_t last_view_addr;
 	struct range last_code;
+	bool reads_only_at_hand; // while set, what core_is_at_hand() denies counts as not dumped
 
 	struct bytes perf_map;
-	struct jit *jit; // NULL until an address lies outside every module
-	struct map jit_locations;
-	const struct location *unknown_location;
+	struct jit *jit;	   // NULL until an address lies outside every module
+	struct map bare_locations; // by address, where no image has a name
 };
 
 // The layout of the ELF file of this architecture whose start was dumped at `addr`, or NULL.
@@ -67,14 +67,10 @@ bool module_fits(struct process *process, const struct module *module, const str
 // An image of the module from dumped memory, if the core holds its code. The caller closes it.
 struct image *module_dumped_image(struct process *process, const struct module *module);
 
-// Copies dumped memory only, and returns how much.
+// These read dumped memory only, and so never open a file.
 size_t process_read_dumped(struct process *process, uint64_t addr, void *buffer, size_t size);
+bool process_read_dumped_word(struct process *process, uint64_t addr, uint64_t *ret);
 
-// A cursor over `size` bytes of memory, or as many as can be read, copied to `buffer`.
-static inline struct cursor process_cursor(struct process *process, uint64_t addr, void *buffer,
-					   size_t size)
-{
-	struct bytes bytes = { buffer, process_read(process, addr, buffer, size) };
-
-	return cursor_over(bytes, process->arch->format);
-}
+// A cursor over `size` bytes, or as many as were dumped. `buffer` has room to join their pieces.
+struct cursor process_dumped_cursor(struct process *process, uint64_t addr, void *buffer,
+				    size_t size);

@@ -1,5 +1,6 @@
 #include "process/process.h"
 
+#include "process/jit/jit.h"
 #include "process/private.h"
 
 static void add_vdso(struct process *process)
@@ -76,7 +77,8 @@ void process_close(struct process *process)
 	if (!process)
 		return;
 	modules_close(process);
-	map_deinit(&process->private->jit_locations);
+	jit_close(process->private->jit);
+	map_deinit(&process->private->bare_locations);
 	arena_deinit(&process->arena);
 	free(process);
 }
