@@ -65,7 +65,8 @@ bool identity_assume(const struct identity *identity, struct error *error)
 {
 	if (setgroups(identity->group_count, identity->groups) < 0 ||
 	    setresgid(identity->gid, identity->gid, identity->gid) < 0 ||
-	    setresuid(identity->uid, identity->uid, identity->uid) < 0)
+	    setresuid(identity->uid, identity->uid, identity->uid) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) < 0)
 		return failed_to("changing user", error);
 	return drop_capabilities(false, error);
 }
@@ -106,8 +107,17 @@ static bool lower_limit(int resource, rlim_t value)
 	return setrlimit(resource, &limit) == 0;
 }
 
+void allow_more_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 bool confine(const struct confinement *confinement, struct error *error)
 {
+	allow_more_descriptors();
 	// RLIMIT_DATA counts what can be written, so a core of any size can still be mapped.
 	if (!is_sanitized() && !lower_limit(RLIMIT_DATA, confinement->memory))
 		return failed_to("setrlimit", error);

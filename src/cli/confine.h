@@ -24,5 +24,8 @@ bool confine(const struct confinement *confinement, struct error *error);
 
 bool identity_assume(const struct identity *identity, struct error *error);
 
+// Raises the soft limit to the hard one.
+void allow_more_descriptors(void);
+
 // Whether this build has a sanitizer, which needs standard error, ptrace and vast mappings.
 bool is_sanitized(void);

@@ -1,8 +1,6 @@
 #include "cli/help.h"
 
-#include <errno.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "cli/message.h"
 
@@ -11,7 +9,7 @@ static const char help[] =
 	"       corewalk [OPTIONS] EXE -c CORE        the same, as coredumpctl debug calls it\n"
 	"       corewalk triage [OPTIONS] PATH...     group the crashes in cores and folders\n"
 	"       corewalk run [OPTIONS] -- COMMAND...  run a command, then triage its cores\n"
-	"       corewalk watch                        report each crash systemd-coredump records\n"
+	"       corewalk watch [OPTIONS]              report each crash systemd-coredump records\n"
 	"       corewalk doctor                       see where cores go, and how to get them\n"
 	"\n"
 	"Says why a program died, with the stack of every thread. A core may be compressed, and\n"
@@ -46,22 +44,20 @@ static const char help[] =
 	"\n"
 	"Exit status: 0 a report was written, 1 an input could not be analysed, 2 wrong usage,\n"
 	"3 --fail-on tripped. run passes on the status of a command that fails.\n"
-	"The network is used only if DEBUGINFOD_URLS is set.\n";
+	"Environment: DEBUGINFOD_URLS allows downloads; COREWALK_CACHE_MIB bounds the cache (4096).\n";
 
-static int print(const char *text)
+int print_text(const char *text)
 {
-	if (fputs(text, stdout) >= 0 && fflush(stdout) == 0)
-		return STATUS_OK;
-	message("cannot write to standard output: %s", strerror(errno));
-	return STATUS_FAILED;
+	fputs(text, stdout);
+	return flush_output() ? STATUS_OK : STATUS_FAILED;
 }
 
 int print_help(void)
 {
-	return print(help);
+	return print_text(help);
 }
 
 int print_version(void)
 {
-	return print("corewalk " COREWALK_VERSION "\n");
+	return print_text("corewalk " COREWALK_VERSION "\n");
 }

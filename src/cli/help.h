@@ -1,5 +1,6 @@
 #pragma once
 
-// Both return the exit status.
+// Each returns the exit status.
+int print_text(const char *text);
 int print_help(void);
 int print_version(void);

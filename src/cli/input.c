@@ -56,7 +56,7 @@ static ssize_t read_fully(int fd, uint8_t *buffer, size_t size)
 	return (ssize_t)filled;
 }
 
-static bool write_fully(int fd, struct bytes rest)
+bool write_fully(int fd, struct bytes rest)
 {
 	while (rest.size) {
 		ssize_t put = write(fd, rest.data, rest.size);

@@ -20,5 +20,8 @@ int input_open(const char *path, struct progress *progress, struct error *error)
 // Reads a whole file, which may be a pipe, of at most `limit` bytes. The caller frees `ret->data`.
 bool input_read_all(int fd, uint64_t limit, struct bytes *ret, struct error *error);
 
+// False with errno set.
+bool write_fully(int fd, struct bytes rest);
+
 // Copies a whole regular file to a descriptor.
 bool copy_report(int from, int to, struct error *error);

@@ -9,6 +9,9 @@ static const struct {
 	int (*run)(struct options *options);
 } commands[] = {
 	[COMMAND_REPORT] = { NULL, command_report },
+	[COMMAND_TRIAGE] = { "triage", command_triage },
+	[COMMAND_RUN] = { "run", command_run },
+	[COMMAND_DOCTOR] = { "doctor", command_doctor },
 };
 
 // Else a file that we open would take the place of a closed stream, and be written to.

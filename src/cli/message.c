@@ -1,6 +1,8 @@
 #include "cli/message.h"
 
+#include <errno.h>
 #include <signal.h>
+#include <string.h>
 
 #include "output/output.h"
 
@@ -50,4 +52,13 @@ void hold_write_signals(void)
 void end_if_pipe_closed(void)
 {
 	change_mask(SIG_UNBLOCK, SIGPIPE);
+}
+
+bool flush_output(void)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return true;
+	end_if_pipe_closed();
+	message("cannot write to standard output: %s", strerror(errno));
+	return false;
 }

@@ -21,3 +21,6 @@ void hold_write_signals(void);
 
 // If a write met a closed pipe, dies of SIGPIPE in silence, as a pipeline expects.
 void end_if_pipe_closed(void);
+
+// Flushes standard output. False, after a message, if anything written to it was lost.
+bool flush_output(void);

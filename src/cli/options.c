@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
-#include <inttypes.h>
 #include <sched.h>
 #include <sys/stat.h>
 
@@ -12,6 +11,7 @@
 #include "cli/help.h"
 #include "cli/input.h"
 #include "cli/message.h"
+#include "cli/number.h"
 
 #define LIMIT_PERF_MAP_SIZE (1 * GIB) // a busy JVM writes some tens of MiB
 
@@ -89,10 +89,9 @@ static bool applies_to(int option, enum command command)
 // These three set `*status` if `optarg` will not do.
 static unsigned parse_number(int option, unsigned least, int *status)
 {
-	char *end;
-	uintmax_t value = strtoumax(optarg, &end, 10);
+	uint64_t value = 0;
 
-	if (optarg[0] < '0' || optarg[0] > '9' || *end || value < least || value > INT_MAX)
+	if (!number_parse(optarg, least, INT_MAX, &value))
 		*status = usage_error("--%s takes a number from %u to %d, not '%s'",
 				      name_of(option), least, INT_MAX, optarg);
 	return (unsigned)value;

@@ -65,3 +65,9 @@ void progress_clear(struct progress *progress)
 		fputs(ERASE_LINE, stderr);
 	progress->visible = false;
 }
+
+void progress_clear_for(struct progress *progress, FILE *stream)
+{
+	if (progress->visible && isatty(fileno(stream)))
+		progress_clear(progress);
+}

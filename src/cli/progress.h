@@ -1,6 +1,8 @@
 // One line on a terminal that says what long work is under way.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/util.h"
 
 struct progress {
@@ -17,6 +19,9 @@ void progress_show(struct progress *progress, const char *activity, uint64_t don
 
 // Call before anything else is printed.
 void progress_clear(struct progress *progress);
+
+// Clears the line only if what is written to `stream` would land on it.
+void progress_clear_for(struct progress *progress, FILE *stream);
 
 // On a clock that only goes forward.
 int64_t now_ms(void);

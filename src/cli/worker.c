@@ -96,7 +96,7 @@ static void leave_debuginfo(void *context, const char *path)
 	replace_reading(context, path, "");
 }
 
-static bool is_wanted(struct worker *worker, int fd)
+static bool is_wanted(struct worker *worker, int fd, struct digest *digest)
 {
 	const struct worker_settings *settings = worker->settings;
 
@@ -108,9 +108,9 @@ static bool is_wanted(struct worker *worker, int fd)
 	struct warnings warnings = { 0 };
 	struct error error;
 	struct core *core = core_open(fd, &worker->host, &warnings, &error);
-	// A core that cannot be opened may be a wanted one, so its error must be seen.
-	bool wanted = !core || settings->wants(settings->wants_context, core);
+	bool wanted = core && settings->wants(settings->context, core);
 
+	digest->pid = core ? core->pid : 0;
 	core_close(core);
 	warnings_deinit(&warnings);
 	return wanted;
@@ -153,7 +153,7 @@ static enum outcome_kind do_job(struct worker *worker, const struct job_message 
 	AUTO_CLOSE int rendered = fds[1];
 
 	worker->without_debuginfo = job->without_debuginfo;
-	if (job->only_if_core && !is_wanted(worker, core))
+	if (job->only_if_core && !is_wanted(worker, core, &reply->digest))
 		return OUTCOME_PASSED_OVER;
 
 	struct report *report = analyze_core(core, job->path, &settings->analysis, worker->store,
@@ -161,7 +161,8 @@ static enum outcome_kind do_job(struct worker *worker, const struct job_message 
 
 	if (!report)
 		return OUTCOME_FAILED;
-	report->system = settings->system;
+	if (settings->amend)
+		settings->amend(settings->context, report);
 	digest_fill(&reply->digest, report);
 
 	bool written = render(settings, report, take_fd(&rendered), &reply->error);

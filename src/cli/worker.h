@@ -13,11 +13,12 @@ struct worker_settings {
 	struct analysis_options analysis;
 	enum format format;
 	bool colour;
-	struct report_system *system; // goes into each report
 
-	// If set, a worker asks it of each core that is submitted as `only_if_core`.
-	bool (*wants)(const void *context, struct core *core);
-	const void *wants_context;
+	// Each may be NULL. They run in the worker, on its copy of the caller's memory. The first
+	// is asked about cores submitted as `only_if_core`; the second comes before rendering.
+	bool (*wants)(void *context, struct core *core);
+	void (*amend)(void *context, struct report *report);
+	void *context;
 
 	const struct identity *identity; // who root's workers become; else they stay the caller
 	const char *cache_folder;	 // exists and belongs to the workers' user; else no cache
