@@ -2,28 +2,18 @@
 
 #include <stdio.h>
 
-// Linkers write 8 to 32 bytes. It becomes a file name, of two digits a byte.
-#define LIMIT_BUILD_ID_SIZE 100
+#include "core/elf_records.h"
 
 static struct bytes build_id_in_notes(struct bytes notes, uint64_t alignment,
 				      struct byte_format format)
 {
-	static const struct bytes owner = { (const uint8_t *)ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU) };
 	struct cursor in = cursor_over(notes, format);
-	size_t step = alignment == 8 ? 8 : 4;
+	struct elf_note note;
 
-	while (cursor_left(&in)) {
-		uint32_t name_size = cursor_u32(&in), size = cursor_u32(&in);
-		uint32_t type = cursor_u32(&in);
-		struct bytes name = cursor_take(&in, name_size);
-
-		cursor_seek(&in, roundup(in.position, step));
-		struct bytes contents = cursor_take(&in, size);
-
-		if (type == NT_GNU_BUILD_ID && bytes_equal(name, owner) &&
-		    size <= LIMIT_BUILD_ID_SIZE)
-			return contents;
-		cursor_seek(&in, roundup(in.position, step));
+	while (elf_note_next(&in, alignment, &note)) {
+		if (note.type == NT_GNU_BUILD_ID && elf_note_is_from(&note, ELF_NOTE_GNU) &&
+		    note.body.size <= LIMIT_BUILD_ID_SIZE)
+			return note.body;
 	}
 	return (struct bytes){ 0 };
 }

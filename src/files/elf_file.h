@@ -6,6 +6,9 @@
 
 #include "arch/arch.h"
 
+// Linkers write 8 to 32 bytes. It becomes a file name, of two digits a byte.
+#define LIMIT_BUILD_ID_SIZE 64
+
 struct elf_file {
 	const char *path; // where it was opened, as this machine names it; NULL if from memory
 	int fd;		  // -1 if from memory

@@ -51,7 +51,7 @@ int finder_open_path(struct finder *finder, const char *path)
 	return place_open((struct place){ finder->root, path });
 }
 
-static const char *without_deleted(const char *path, struct arena *arena)
+const char *path_without_deleted(const char *path, struct arena *arena)
 {
 	static const char mark[] = " (deleted)";
 	size_t length = strlen(path), mark_length = strlen(mark);
@@ -85,7 +85,7 @@ static void search_named_paths(struct search *search, const struct image_request
 	if (!request->path)
 		return;
 
-	const char *path = without_deleted(request->path, &search->arena);
+	const char *path = path_without_deleted(request->path, &search->arena);
 
 	search_path(search, finder->root, "%s", path);
 	if (path != request->path)
@@ -179,7 +179,8 @@ struct elf_file *finder_find_binary(struct finder *finder, const struct image_re
 {
 	struct search search = { finder,  request->build_id, judge_binary,
 				 request, earlier,	     .best = NULL };
-	const char *path = request->path ? without_deleted(request->path, &search.arena) : NULL;
+	const char *path =
+		request->path ? path_without_deleted(request->path, &search.arena) : NULL;
 
 	search_begin(&search);
 	search_named_paths(&search, request);
@@ -275,7 +276,7 @@ static void search_beside(struct search *search, struct place binary, const char
 static void search_by_debug_name(struct search *search, const struct debug_request *wanted)
 {
 	const struct root *root = search->finder->root;
-	const char *path = without_deleted(wanted->request->path ?: "", &search->arena);
+	const char *path = path_without_deleted(wanted->request->path ?: "", &search->arena);
 	const char *name = wanted->link ?: arena_printf(&search->arena, "%s.debug", basename(path));
 
 	if (wanted->binary && wanted->binary->path) {

@@ -32,6 +32,9 @@ void finder_close(struct finder *finder);
 // Call between cores, so that files which appear later are found.
 void finder_refresh(struct finder *finder);
 
+// `path` itself, unless it ends in the kernel's " (deleted)".
+const char *path_without_deleted(const char *path, struct arena *arena);
+
 // The one way to open a path that a core, or a file that it names, supplies: inside the sysroot,
 // without blocking, and only if it is a regular file. Returns a descriptor or a negative errno.
 int finder_open_path(struct finder *finder, const char *path);

@@ -83,44 +83,21 @@ static uint64_t dynamic_value(const struct elf_file *file, uint64_t wanted)
 	return 0;
 }
 
-// glibc's loader adds the load bias to the addresses in PT_DYNAMIC, so a copy from a process has
-// that to undo. Linkers put the first of these tables on the first page.
-static uint64_t bias_of_dynamic(const struct elf_file *file)
+static struct bytes dynamic_table(const struct elf_file *file, uint64_t tag)
 {
-	uint64_t symbols = dynamic_value(file, DT_SYMTAB);
-	uint64_t hash = dynamic_value(file, DT_GNU_HASH) ?: symbols;
-	uint64_t old_hash = dynamic_value(file, DT_HASH) ?: symbols;
-
-	if (file->path || bytes_at_vaddr(file, symbols).size)
-		return 0;
-	return MIN(symbols, MIN(hash, old_hash)) & ~(4 * KIB - 1);
-}
-
-static struct bytes dynamic_table(const struct elf_file *file, uint64_t tag, uint64_t bias)
-{
-	uint64_t address = dynamic_value(file, tag);
-
-	return bytes_at_vaddr(file, address ? address - bias : 0);
+	return bytes_at_vaddr(file, dynamic_value(file, tag));
 }
 
 static void open_by_segment(struct symbol_table *table)
 {
 	const struct elf_file *file = table->file;
-	uint64_t bias = bias_of_dynamic(file);
-	struct cursor old_hash = cursor_over(dynamic_table(file, DT_HASH, bias), file->format);
+	struct cursor old_hash = cursor_over(dynamic_table(file, DT_HASH), file->format);
 
-	table->entries = dynamic_table(file, DT_SYMTAB, bias);
+	table->entries = dynamic_table(file, DT_SYMTAB);
 	table->names =
-		bytes_slice(dynamic_table(file, DT_STRTAB, bias), 0, dynamic_value(file, DT_STRSZ));
-	table->gnu_hash = dynamic_table(file, DT_GNU_HASH, bias);
+		bytes_slice(dynamic_table(file, DT_STRTAB), 0, dynamic_value(file, DT_STRSZ));
+	table->gnu_hash = dynamic_table(file, DT_GNU_HASH);
 	table->count = table->gnu_hash.size ? count_by_gnu_hash(table) : u32_at(&old_hash, 1);
-
-	// A real table starts with a null symbol.
-	static const uint8_t zeros[sizeof(Elf32_Sym)];
-
-	if (!bytes_equal(bytes_slice(table->entries, 0, sizeof(zeros)),
-			 (struct bytes){ zeros, sizeof(zeros) }))
-		table->count = 0;
 }
 
 bool symbol_table_open(const struct elf_file *file, uint32_t type, struct symbol_table *ret)

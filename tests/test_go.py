@@ -1,0 +1,68 @@
+"""Go programs: names, lines and stacks from the runtime's own table."""
+
+import os
+
+import pytest
+
+import cores
+from product import frame_of, frames_between, functions, report
+
+# Go raises its last signal from a handler, which gdb cannot be told to wait for.
+pytestmark = cores.needs_kernel_cores
+
+BUILDS = {
+    "plain": [],
+    "stripped": ["-ldflags=-s -w"],
+    "stripped-pie": ["-ldflags=-s -w", "-buildmode=pie"],
+}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("go")
+    env = {**os.environ, "GOCACHE": str(folder / "cache"), "GOPROXY": "off", "GOFLAGS": ""}
+
+    def build(source, kind):
+        program = folder / f"{source}-{kind}"
+        if not program.exists():
+            cores.run("go", "build", *BUILDS[kind], "-o", program, cores.PROGRAMS / source, env=env)
+        return program
+
+    return build
+
+
+def thread_with(function, folder, *command):
+    """Go passes a fatal signal from thread to thread, so any of them may be the one to die."""
+    threads = report(cores.crash(folder, *command, env={"GOTRACEBACK": "crash"}))["threads"]
+    (thread,) = (thread for thread in threads if function in functions(thread))
+    assert functions(thread)[-3:] == ["main.main", "runtime.main", "runtime.goexit"]
+    assert thread["stop_reason"] == "outermost"
+    assert {frame["trust"] for frame in thread["frames"]} <= {"context", "cfi", "signal"}
+    return thread
+
+
+@pytest.mark.parametrize("kind", BUILDS)
+def test_a_panic_leads_to_the_faulting_line(build, tmp_path, kind):
+    thread = thread_with("main.main", tmp_path, build("goroutines.go", kind), "nil")
+    chain = ["storeInline", "storeNil", "misbehave"]
+    assert frames_between(thread, "runtime.sigpanic", "main.misbehave")[1:] == [
+        f"main.{name}" for name in chain
+    ]
+    assert frame_of(thread, "main.storeInline")["kind"] == "inline"
+    for name in chain:
+        frame = frame_of(thread, f"main.{name}")
+        assert frame["file"].endswith("/goroutines.go")
+        assert frame["line"] == cores.marked_line("goroutines.go", name)
+
+
+def test_a_stack_overflow_leads_back_to_the_goroutine(build, tmp_path):
+    thread = thread_with("main.main", tmp_path, build("goroutines.go", "stripped"), "deep")
+    names = frames_between(thread, "runtime.newstack", "main.misbehave")
+    assert names[:3] == ["runtime.newstack", "runtime.morestack", "main.recurse"]
+    assert set(names[2:-1]) == {"main.recurse"}
+
+
+@pytest.mark.parametrize("kind", ["plain", "stripped-pie"])
+def test_a_fault_in_c_leads_back_to_the_goroutine(build, tmp_path, kind):
+    thread = thread_with("main.main", tmp_path, build("goroutines_cgo.go", kind))
+    assert "main.callC" in frames_between(thread, "runtime.cgocall", "main.main")
