@@ -116,6 +116,40 @@ static uint8_t read_augmentation(struct cursor *in, const char *letters)
 	return DW_EH_PE_absptr;
 }
 
+static bool read_preamble(struct cursor *in, struct cie *cie)
+{
+	uint8_t version = cursor_u8(in);
+	const char *augmentation = cursor_string(in);
+
+	if (version >= 4)
+		cursor_skip(in, 2); // sizes of an address and a segment
+	cursor_uleb(in);	    // code alignment
+	cursor_sleb(in);	    // data alignment
+	cie->return_column = version == 1 ? cursor_u8(in) : cursor_uleb(in);
+	cie->encoding = read_augmentation(in, augmentation);
+	return !in->failed && (version == 1 || version == 3 || version == 4);
+}
+
+bool fde_cie_encoding(struct cursor *in, uint8_t *ret)
+{
+	struct cie cie;
+
+	if (!read_preamble(in, &cie))
+		return false;
+	*ret = cie.encoding;
+	return true;
+}
+
+bool fde_read_range(struct cursor *in, uint8_t encoding, uint64_t vaddr, struct range *ret)
+{
+	uint64_t start = read_address(in, encoding, vaddr);
+	uint64_t size = read_value(in, encoding);
+
+	if (!in->failed)
+		*ret = (struct range){ start, start + size };
+	return !in->failed;
+}
+
 // Does nothing if `cie` already holds that one.
 static bool read_cie(const struct fde_table *table, uint64_t offset, struct cie *cie)
 {
@@ -128,19 +162,11 @@ static bool read_cie(const struct fde_table *table, uint64_t offset, struct cie 
 
 	struct cursor *in = &entry.body;
 	size_t start = in->position;
-	uint8_t version = cursor_u8(in);
-	const char *augmentation = cursor_string(in);
 
-	if (version >= 4)
-		cursor_skip(in, 2); // sizes of an address and a segment
-	cursor_uleb(in);	    // code alignment
-	cursor_sleb(in);	    // data alignment
-	cie->return_column = version == 1 ? cursor_u8(in) : cursor_uleb(in);
-	cie->encoding = read_augmentation(in, augmentation);
+	cie->is_read = read_preamble(in, cie);
+	cie->offset = offset;
 	cie->preamble = bytes_slice(table->section, start, in->position - start);
 	cie->instructions = cursor_take(in, cursor_left(in));
-	cie->offset = offset;
-	cie->is_read = !in->failed;
 	return cie->is_read;
 }
 
@@ -155,18 +181,15 @@ static bool read_fde(const struct fde_table *table, uint64_t offset, struct cie 
 
 	struct cursor *in = &entry.body;
 	size_t position = in->position;
-	uint64_t start = read_address(in, cie->encoding, table->vaddr);
-	uint64_t size = read_value(in, cie->encoding);
 
 	*ret = (struct fde){
-		.range = { start, start + size },
 		.body = bytes_slice(in->bytes, position, UINT64_MAX),
 		.body_vaddr = table->vaddr + position,
 		.cie_preamble = cie->preamble,
 		.cie_instructions = cie->instructions,
 		.return_column = cie->return_column,
 	};
-	return !in->failed;
+	return fde_read_range(in, cie->encoding, table->vaddr, &ret->range);
 }
 
 static void make_index(struct fde_table *table)

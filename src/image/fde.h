@@ -34,3 +34,8 @@ bool fde_find(struct fde_table *table, uint64_t vaddr, struct fde *ret);
 
 // Where the table's header says that .eh_frame is.
 bool fde_section_vaddr(const struct fde_table *table, uint64_t *ret);
+
+// For entries that lie in no known table. Each cursor is just after the entry's id, and the
+// second's bytes start at `vaddr`.
+bool fde_cie_encoding(struct cursor *in, uint8_t *ret);
+bool fde_read_range(struct cursor *in, uint8_t encoding, uint64_t vaddr, struct range *ret);
