@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/message.h"
+#include "cli/watch/watch.h"
 
 static const struct {
 	const char *name;
@@ -32,6 +33,8 @@ int main(int argc, char **argv)
 	reserve_standard_streams();
 	// If it is inherited as ignored, no child's status can be had.
 	signal(SIGCHLD, SIG_DFL);
+	if (argc > 1 && strcmp(argv[1], "watch") == 0)
+		return watch_main(argc - 1, argv + 1);
 	for (enum command i = 0; argc > 1 && i < ARRAY_SIZE(commands); i++) {
 		if (commands[i].name && strcmp(argv[1], commands[i].name) == 0)
 			command = i;

@@ -1,0 +1,204 @@
+#include "cli/watch/record.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/pool.h"
+#include "cli/watch/describe.h"
+#include "cli/watch/dump.h"
+
+// With less free space than this, an analysis that failed is blamed on the disk and tried again.
+#define LIMIT_FREE_SPACE (16 * MIB)
+#define LIMIT_REPORT_SIZE (1 * GIB) // 10,000 threads of 100 frames take about 300 MiB
+
+struct crash {
+	const struct recorder *recorder;
+	struct arena arena;
+	struct entry entry;
+	struct dump dump;
+	struct error no_core; // why `dump` has none, or why it gave no report
+	struct archive archive;
+};
+
+static void crash_deinit(struct crash *crash)
+{
+	close_indirect(&crash->dump.fd);
+	archive_deinit(&crash->archive);
+	arena_deinit(&crash->arena);
+}
+
+static struct report_key key_of(const struct crash *crash, const char *fingerprint)
+{
+	// It comes from a worker, which a core may have taken over, and goes into a file's name.
+	bool valid = fingerprint && !fingerprint[strspn(fingerprint, "0123456789abcdef")];
+
+	return (struct report_key){ crash->entry.id, crash->entry.uid, valid ? fingerprint : "" };
+}
+
+static void amend(void *context, struct report *report)
+{
+	const struct crash *crash = context;
+	struct report_key key = key_of(crash, report->crash.fingerprint);
+
+	describe_system(report, &crash->entry);
+	report->system->occurrences = archive_occurrences(&crash->archive, &key);
+}
+
+static bool announce(struct crash *crash, const char *name, const struct report_key *key,
+		     const char *cause, const char *summary, struct error *error)
+{
+	const struct entry *entry = &crash->entry;
+	struct arena *arena = &crash->arena;
+	AUTO_FREE char *safe_cause = output_safe_text(cause);
+	AUTO_FREE char *safe_summary = output_safe_text(summary);
+	AUTO_FREE char *program = output_safe_text(entry->executable ?: entry->name ?: "unknown");
+	AUTO_FREE char *unit = entry->unit ? output_safe_text(entry->unit) : NULL;
+	uint64_t occurrences = archive_occurrences(&crash->archive, key);
+	const struct journal_value values[] = {
+		{ "MESSAGE", arena_printf(arena, "%s[%d]: %s", program, entry->pid, safe_summary) },
+		{ "PRIORITY", "3" },
+		{ "SYSLOG_IDENTIFIER", "corewalk" },
+		{ "COREWALK_SUMMARY", safe_summary },
+		{ "COREWALK_CAUSE", safe_cause },
+		{ "COREWALK_FINGERPRINT", key->fingerprint },
+		{ "COREWALK_OCCURRENCES", arena_printf(arena, "%" PRIu64, occurrences) },
+		{ "COREWALK_REPORT",
+		  arena_printf(arena, "%s/%s", crash->recorder->folder_path, name) },
+		{ "COREWALK_EXE", program },
+		{ "COREWALK_PID", arena_printf(arena, "%d", entry->pid) },
+		{ "COREWALK_UID", arena_printf(arena, "%u", entry->uid) },
+		{ "COREWALK_UNIT", unit },
+	};
+
+	return journal_announce(&crash->recorder->sd, entry->id, values, ARRAY_SIZE(values), error);
+}
+
+static bool publish(struct crash *crash, struct bytes json, const char *fingerprint,
+		    const char *cause, const char *summary, struct error *error)
+{
+	struct report_key key = key_of(crash, fingerprint);
+	const char *name = archive_add(&crash->archive, &key, json, error);
+
+	return name && announce(crash, name, &key, cause, summary, error);
+}
+
+static bool publish_without_core(struct crash *crash, struct error *error)
+{
+	struct report *report = describe_without_core(&crash->entry, crash->no_core.message);
+	AUTO_FREE char *text = NULL;
+	size_t size = 0;
+	FILE *stream = must_allocate(open_memstream(&text, &size));
+
+	amend(crash, report);
+
+	bool done = output_report(&(struct output){ stream, FORMAT_JSON, false }, report, error);
+
+	fclose(stream);
+	done = done &&
+	       publish(crash, (struct bytes){ (uint8_t *)text, size }, report->crash.fingerprint,
+		       report->crash.cause, report->crash.summary, error);
+	report_close(report);
+	return done;
+}
+
+static bool disk_is_full(int folder)
+{
+	struct statvfs disk;
+
+	return fstatvfs(folder, &disk) == 0 && (disk.f_bavail * disk.f_frsize < LIMIT_FREE_SPACE ||
+						(disk.f_files && !disk.f_favail));
+}
+
+static bool analyze_and_publish(struct crash *crash, struct error *error)
+{
+	const struct recorder *recorder = crash->recorder;
+	struct account account = account_choose(crash->entry.uid, crash->dump.is_users_own,
+						&recorder->dedicated_user, &crash->arena);
+	const struct worker_settings settings = {
+		.analysis.max_frames = DEFAULT_MAX_FRAMES,
+		.format = FORMAT_JSON,
+		.amend = amend,
+		.context = crash,
+		.identity = &account.identity,
+		.cache_folder = account.cache_folder,
+		.seconds = recorder->seconds,
+		.memory = recorder->memory,
+	};
+	struct pool *pool = pool_open(&settings, 1, NULL);
+	CLEANUP(outcome_deinit) struct outcome outcome;
+	struct bytes json;
+
+	pool_submit(pool, take_fd(&crash->dump.fd), crash->dump.path, false);
+	pool_next(pool, &outcome);
+	pool_close(pool);
+	if (outcome.kind == OUTCOME_REPORT &&
+	    input_read_all(outcome.rendered, LIMIT_REPORT_SIZE, &json, &outcome.error)) {
+		bool done = publish(crash, json, outcome.digest.fingerprint, outcome.digest.cause,
+				    outcome.digest.summary, error);
+
+		free((void *)json.data);
+		return done;
+	}
+	if (disk_is_full(recorder->folder))
+		return error_set(error, "the disk is full: %s", outcome.error.message);
+	error_set(&crash->no_core, "the core could not be analysed: %s", outcome.error.message);
+	return publish_without_core(crash, error);
+}
+
+// False only if the core is there and may be had later.
+static bool open_core(struct crash *crash, const struct journal *journal, struct error *error)
+{
+	if (crash->entry.core_path) {
+		dump_open_file(&crash->entry, SYSTEMD_CORE_FOLDER, &crash->dump, &crash->no_core);
+		return true;
+	}
+
+	struct bytes core = journal_field(journal, "COREDUMP");
+
+	if (core.data)
+		return dump_copy_field(&crash->entry, core, &crash->dump, error);
+	error_set(&crash->no_core, "systemd-coredump stored no core");
+	return true;
+}
+
+static bool load(struct crash *crash, const char *cursor, bool with_core, struct error *error)
+{
+	CLEANUP(journal_deinit) struct journal journal;
+	enum journal_result result = journal_init_at(&journal, &crash->recorder->sd, cursor, error);
+
+	if (result == JOURNAL_ABSENT)
+		error_set(error, "an entry left the journal while it was being read");
+	if (result != JOURNAL_FOUND)
+		return false;
+	crash->entry = entry_read(&journal, &crash->arena);
+	if (crash->entry.origin == ORIGIN_FORGED)
+		return true;
+	if (with_core)
+		return open_core(crash, &journal, error);
+	error_set(&crash->no_core, "corewalk was killed each time it tried the core");
+	return true;
+}
+
+bool record_entry(const struct recorder *recorder, const char *cursor, bool with_core,
+		  struct error *error)
+{
+	CLEANUP(crash_deinit) struct crash crash = { .recorder = recorder, .dump.fd = -1 };
+
+	if (!load(&crash, cursor, with_core, error))
+		return false;
+	if (crash.entry.origin == ORIGIN_FORGED ||
+	    (crash.entry.origin == ORIGIN_UNPROVEN && crash.dump.fd < 0)) {
+		message("ignored a core-dump entry that systemd-coredump did not write");
+		return true;
+	}
+	if (journal_has_announced(&recorder->sd, crash.entry.id))
+		return true;
+	if (!archive_init(&crash.archive, recorder->folder, recorder->limits, error))
+		return false;
+	if (crash.dump.fd < 0)
+		return publish_without_core(&crash, error);
+	return analyze_and_publish(&crash, error);
+}
