@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "output/buffer.h"
+#include "output/escape.h"
 #include "output/fold.h"
 #include "output/json.h"
 
@@ -335,7 +336,7 @@ static void choose_id(struct event *event)
 
 	fprintf(stream, "%d %d %" PRId64, report->pid, system->pid, report->modified);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		fprintf(stream, " %s", texts[i] ? texts[i] : "");
+		escape_write(stream, ESCAPE_PLAIN, texts[i] ? texts[i] : "");
 	for (size_t i = 0; i < report->module_count; i++)
 		fprintf(stream, " %" PRIx64, report->modules[i].start);
 

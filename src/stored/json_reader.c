@@ -114,6 +114,7 @@ bool json_next_document(struct json_reader *reader)
 	if (first == 0xff || first == 0xfe || (!first && second > 0) || (first == '{' && !second)) {
 		error_set(&reader->fault, "it is in UTF-16 or UTF-32; save it as UTF-8");
 		reader->is_broken = true;
+		reader->at++; // or recovery could return to this very byte
 	}
 	reader->key[0] = '\0';
 	return first != EOF;
