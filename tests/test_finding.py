@@ -127,6 +127,8 @@ def test_search_finds_renamed_files_among_traps(crash, other_build, tmp_path):
     put(other_build, tmp_path / "a" / LIBRARY)
     split(crash.library, tmp_path / "b/c/symbols.bin")
     shutil.move(crash.library, tmp_path / "b/code.txt")
+    for number in range(2000):
+        (tmp_path / f"a/{number}.c").touch()
     os.mkfifo(tmp_path / "a/fifo")
     (tmp_path / "a/empty").touch()
     (tmp_path / "a/magic-only").write_bytes(b"\x7fELF")

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
@@ -14,6 +16,16 @@
 #define LIMIT_TREE_ENTRIES 5000000
 // An index is kept for this many times as long as it took to make.
 #define TREE_LIFE_FACTOR 50
+// Reading build-ids is nearly all system calls and waiting for the disk, so threads share it.
+#define READER_COUNT 4
+#define FILES_PER_TURN 512
+
+struct reader {
+	struct tree *tree;
+	pthread_t thread;
+	bool has_thread;
+	struct arena arena; // for the build-ids that it read
+};
 
 struct tree {
 	const struct host *host;
@@ -21,6 +33,8 @@ struct tree {
 	VEC(struct tree_file) files;
 	struct map by_name, by_id;
 	bool has_ids;
+	struct reader readers[READER_COUNT];
+	atomic_size_t next_to_read;
 	size_t entry_count;
 	double made_at, cost; // in seconds
 };
@@ -135,6 +149,8 @@ void tree_close(struct tree *tree)
 	vec_deinit(&tree->files);
 	map_deinit(&tree->by_name);
 	map_deinit(&tree->by_id);
+	for (size_t i = 0; i < READER_COUNT; i++)
+		arena_deinit(&tree->readers[i].arena);
 	arena_deinit(&tree->arena);
 	free(tree);
 }
@@ -145,17 +161,17 @@ struct tree_file *tree_files_named(struct tree *tree, const char *name)
 }
 
 // Closes `file`, which may be NULL.
-static struct bytes keep_build_id(struct tree *tree, struct elf_file *file)
+static struct bytes keep_build_id(struct elf_file *file, struct arena *arena)
 {
 	struct bytes id = file ? file->build_id : (struct bytes){ 0 };
 
 	if (id.size)
-		id.data = arena_copy(&tree->arena, id.data, id.size, 1);
+		id.data = arena_copy(arena, id.data, id.size, 1);
 	elf_file_close(file);
 	return id;
 }
 
-static struct bytes read_build_id(struct tree *tree, const char *path)
+static struct bytes read_build_id(const char *path, struct arena *arena)
 {
 	// The listing showed a regular file, and asking again would double the system calls.
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -171,36 +187,70 @@ static struct bytes read_build_id(struct tree *tree, const char *path)
 	GElf_Phdr segment;
 	bool is_object = start && !elf_file_segment_at(start, 0, &segment) &&
 			 !memmem(head, (size_t)size, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU));
-	struct bytes id = keep_build_id(tree, start);
+	struct bytes id = keep_build_id(start, arena);
 
-	return id.size || is_object ? id : keep_build_id(tree, elf_file_open(take_fd(&fd), path));
+	return id.size || is_object ? id : keep_build_id(elf_file_open(take_fd(&fd), path), arena);
+}
+
+static void read_once(struct tree_file *file, struct arena *arena)
+{
+	if (!file->was_read)
+		file->build_id = read_build_id(file->path, arena);
+	file->was_read = true;
 }
 
 struct bytes tree_file_build_id(struct tree *tree, struct tree_file *file)
 {
-	if (!file->was_read)
-		file->build_id = read_build_id(tree, file->path);
-	file->was_read = true;
+	read_once(file, &tree->arena);
 	return file->build_id;
+}
+
+static void *read_in_turns(void *argument)
+{
+	struct reader *reader = argument;
+	struct tree *tree = reader->tree;
+	size_t count = tree->files.count, first;
+
+	while ((first = atomic_fetch_add(&tree->next_to_read, FILES_PER_TURN)) < count) {
+		for (size_t i = first; i < MIN(first + FILES_PER_TURN, count); i++)
+			read_once(&tree->files.items[i], &reader->arena);
+		host_progress(tree->host, "reading build-ids", first, count);
+	}
+	return NULL;
+}
+
+static void read_all(struct tree *tree)
+{
+	for (size_t i = 0; i < READER_COUNT; i++) {
+		struct reader *reader = &tree->readers[i];
+
+		reader->tree = tree;
+		reader->has_thread =
+			i > 0 && tree->files.count > i * FILES_PER_TURN &&
+			pthread_create(&reader->thread, NULL, read_in_turns, reader) == 0;
+	}
+	read_in_turns(&tree->readers[0]);
+	for (size_t i = 0; i < READER_COUNT; i++) {
+		if (tree->readers[i].has_thread)
+			pthread_join(tree->readers[i].thread, NULL);
+	}
 }
 
 static void index_build_ids(struct tree *tree)
 {
-	size_t count = tree->files.count;
 	double start = clock_seconds();
 
-	for (size_t done = 0; done < count; done++) {
-		struct tree_file *file = &tree->files.items[count - 1 - done];
-		struct bytes id = tree_file_build_id(tree, file);
+	read_all(tree);
+	for (size_t i = tree->files.count; i-- > 0;) {
+		struct tree_file *file = &tree->files.items[i];
 
-		if (id.size) {
-			void **first = map_slot(&tree->by_id, id.data, id.size);
+		if (file->build_id.size) {
+			void **first =
+				map_slot(&tree->by_id, file->build_id.data, file->build_id.size);
 
 			file->next_with_id = *first;
 			*first = file;
 		}
-		if (done % 1024 == 0)
-			host_progress(tree->host, "reading build-ids", done, count);
 	}
 	tree->has_ids = true;
 	tree->cost += clock_seconds() - start;

@@ -7,7 +7,7 @@
 #include <gelf.h>
 
 // The largest real entries are a few hundred KiB.
-#define LIMIT_ENTRY_SIZE (16 * MIB)
+#define LIMIT_ENTRY_SIZE MIB
 // No ABI numbers a return address higher. libdw allocates room for all columns below it.
 #define LIMIT_RETURN_COLUMN 255
 // A register that the entry does not mention appears to be held in this one, which no ABI has.

@@ -9,7 +9,6 @@
 // Names for one address. Folding identical functions can give thousands.
 #define LIMIT_ALIASES 4096
 
-// Where the index looks. It stops after a table that has the static functions.
 enum table_name {
 	SEPARATE_SYMTAB,
 	BINARY_SYMTAB,
@@ -172,8 +171,11 @@ static void make_index(struct image *image)
 {
 	struct image_symbols *symbols = image->symbols;
 
-	for (enum table_name name = 0; name < TABLE_COUNT && !symbols->has_statics; name++)
-		index_table(image, name);
+	// One table with the static functions is enough, but strip may have kept only some of it.
+	for (enum table_name name = 0; name < TABLE_COUNT; name++) {
+		if (name == BINARY_DYNSYM || !symbols->has_statics)
+			index_table(image, name);
+	}
 	sort_entries(symbols->index.items, symbols->index.count);
 	symbols->is_indexed = true;
 }
