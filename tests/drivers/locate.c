@@ -46,10 +46,11 @@ int main(int argc, const char **argv)
 		return 2;
 
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	const struct arch arch = { .name = "any", .machine = file->machine, .format = file->format };
 	const struct host host = { 0 };
 	const struct search_paths paths = { .folders = argv + 3, .folder_count = argc > 3 };
 	const struct image_request request = {
-		.arch = arch_find(file->machine, file->format),
+		.arch = &arch,
 		.path = argv[1],
 		.build_id = file->build_id,
 		.fits = always_fits,
@@ -57,7 +58,7 @@ int main(int argc, const char **argv)
 	struct image_store *store = image_store_open(&paths, argc > 2 ? argv[2] : NULL, &host);
 	const char *note;
 	struct image *image =
-		request.arch ? image_store_find(store, &request, &arena, &note) : NULL;
+		image_store_find(store, &request, &arena, &note);
 
 	if (image)
 		print_locations(image);
