@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import cores
-from debug_files import llvm_locate, locate, overwrite, sample_code, section, symbol
+from debug_files import libdw_version, llvm_locate, locate, overwrite, sample_code, section, symbol
 
 FREESTANDING = ["-nostdlib", "-static", "-Wl,-e,main,--unresolved-symbols=ignore-all"]
 
@@ -114,7 +114,9 @@ def build_split(folder, cc="gcc", version="-gdwarf-5"):
     """The sample with split DWARF, addresses in it, and what they are called without it."""
     whole = cores.build(folder / "whole", "ledger.c", cc=cc, flags=["-O2", version])
     flags = ["-O2", version, "-gsplit-dwarf", "-c"]
-    program = cores.build(folder / "split", cores.build(folder / "l.o", "ledger.c", cc=cc, flags=flags), cc=cc)
+    program = cores.build(
+        folder / "split", cores.build(folder / "l.o", "ledger.c", cc=cc, flags=flags), cc=cc
+    )
     addresses = sample_code(program)
     return program, addresses, locate(whole, addresses)[0]
 
@@ -130,7 +132,11 @@ def test_dwp(tmp_path):
     program, addresses, expected = build_split(tmp_path, "clang")
     cores.run("llvm-dwp-19", "-o", f"{program}.dwp", tmp_path / "l.dwo")
     (tmp_path / "l.dwo").unlink()
-    assert locate(program, addresses) == (expected, "")
+    found, note = locate(program, addresses)
+    if libdw_version() < 191:
+        assert "needs elfutils 0.191" in note
+    else:
+        assert (found, note) == (expected, "")
 
 
 @pytest.mark.parametrize("intruder", ["nothing", "fifo", "device", "another build"])

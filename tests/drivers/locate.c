@@ -16,6 +16,13 @@ static bool always_fits(UNUSED void *context, UNUSED const struct elf_file *cand
 	return true;
 }
 
+static void print_field(const char *text)
+{
+	putchar('\t');
+	for (; text && *text; text++)
+		putchar((unsigned char)*text < ' ' ? '?' : *text);
+}
+
 static void print_locations(struct image *image)
 {
 	CLEANUP(vec_cleanup) VEC(struct location_query) queries = { 0 };
@@ -29,8 +36,9 @@ static void print_locations(struct image *image)
 		for (size_t i = 0; i < query->location->depth; i++) {
 			const struct source_level *level = &query->location->levels[i];
 
-			printf("\t%s\t%s\t%u", level->function ?: "", level->file ?: "",
-			       level->line);
+			print_field(level->function);
+			print_field(level->file);
+			printf("\t%u", level->line);
 		}
 		putchar('\n');
 	}
@@ -46,7 +54,9 @@ int main(int argc, const char **argv)
 		return 2;
 
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
-	const struct arch arch = { .name = "any", .machine = file->machine, .format = file->format };
+	const struct arch arch = { .name = "any",
+				   .machine = file->machine,
+				   .format = file->format };
 	const struct host host = { 0 };
 	const struct search_paths paths = { .folders = argv + 3, .folder_count = argc > 3 };
 	const struct image_request request = {
@@ -57,8 +67,7 @@ int main(int argc, const char **argv)
 	};
 	struct image_store *store = image_store_open(&paths, argc > 2 ? argv[2] : NULL, &host);
 	const char *note;
-	struct image *image =
-		image_store_find(store, &request, &arena, &note);
+	struct image *image = image_store_find(store, &request, &arena, &note);
 
 	if (image)
 		print_locations(image);

@@ -25,14 +25,16 @@ static void overlapping_ranges_leave_each_address_to_the_innermost(UNUSED void *
 		for (size_t i = 0; i < count; i++) {
 			uint64_t start = random_below(&seed, 30);
 
-			all[i] = (struct code_range){ { start, start + 1 + random_below(&seed, 10) },
-						      i };
+			all[i] =
+				(struct code_range){ { start, start + 1 + random_below(&seed, 10) },
+						     i };
 			vec_push(&ranges, all[i]);
 		}
 		code_ranges_finish(&ranges);
 		for (uint64_t addr = 0; addr < 42; addr++) {
 			const struct code_range *expected = innermost(all, count, addr);
-			const struct code_range *found = RANGE_FIND(ranges.items, ranges.count, addr);
+			const struct code_range *found =
+				RANGE_FIND(ranges.items, ranges.count, addr);
 
 			assert_int_equal(found ? found->offset : count,
 					 expected ? expected->offset : count);
