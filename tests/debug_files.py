@@ -49,7 +49,9 @@ def locate(path, addresses, *arguments):
     )
     assert done.returncode == 0, done.stderr
     rows = [row.split("\t")[1:] for row in done.stdout.split("\n")[:-1]]
-    return [list(zip(row[::3], row[1::3], map(int, row[2::3]))) for row in rows], done.stderr
+    return [
+        list(zip(row[::3], row[1::3], map(int, row[2::3]), strict=True)) for row in rows
+    ], done.stderr
 
 
 def llvm_locate(path, addresses):

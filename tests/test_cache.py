@@ -108,7 +108,7 @@ def test_corrupt_entries_are_replaced(tmp_path, core, expected, spoiler):
 def test_entries_under_each_others_names_and_fifos(tmp_path, core, expected):
     run(core, tmp_path)
     paths = entries(tmp_path)
-    for path, data in zip(paths, reversed([path.read_bytes() for path in paths])):
+    for path, data in zip(paths, reversed([path.read_bytes() for path in paths]), strict=True):
         path.write_bytes(data)
     assert run(core, tmp_path) == expected
     for path in paths:

@@ -23,7 +23,9 @@ def assert_agrees_with_llvm(program, addresses):
     theirs = llvm_locate(program, addresses)
     assert note == ""
     assert places(ours) == places(theirs)
-    inlined = [pair for a, b in zip(ours, theirs) for pair in zip(a[:-1], b[:-1])]
+    inlined = [
+        pair for a, b in zip(ours, theirs, strict=True) for pair in zip(a[:-1], b[:-1], strict=True)
+    ]
     assert inlined
     for (name, *_), (short, *_) in inlined:
         assert short.split("<")[0].split(" ")[0] in name

@@ -12,7 +12,7 @@ def assert_stack_starts_with(core, source, expected):
     assert [(frame["file"], frame["line"]) for frame in frames] == [
         (str(cores.PROGRAMS / source), cores.marked_line(source, mark)) for _, mark in expected
     ]
-    for frame, (names, _) in zip(frames, expected):
+    for frame, (names, _) in zip(frames, expected, strict=True):
         assert frame["function"] in names.split("|")
 
 

@@ -27,7 +27,7 @@ static void run_extended(struct cursor *in, struct row *row)
 
 	if (opcode == DW_LNE_end_sequence)
 		row->ends_sequence = true;
-	else if (opcode == DW_LNE_set_address)
+	else if (opcode == DW_LNE_set_address && cursor_left(&operands) > 0)
 		row->addr = cursor_uint(&operands, cursor_left(&operands));
 }
 
