@@ -12,9 +12,10 @@
 
 static struct bytes first_line(struct bytes text)
 {
-	const uint8_t *end = memchr(text.data, '\n', text.size);
-	size_t size = end ? (size_t)(end - text.data) : text.size;
+	size_t size = 0;
 
+	while (size < text.size && text.data[size] != '\n' && text.data[size] != '\r')
+		size++;
 	return (struct bytes){ text.data, size };
 }
 
@@ -74,6 +75,8 @@ void perf_map_parse(struct bytes text, struct jit_index *index, struct warnings 
 		else if (line.size && !may_be_cut && bad_count++ == 0)
 			first_bad = number;
 		at += whole.size + 1;
+		if (at < text.size && text.data[at - 1] == '\r' && text.data[at] == '\n')
+			at++;
 	}
 	if (bad_count)
 		warnings_add(warnings,
