@@ -31,6 +31,13 @@ struct signal_frame {
 	int siginfo_offset; // -1 if this kind has none
 };
 
+// Floating-point or vector registers in a note of the thread.
+struct float_regs {
+	uint32_t note;
+	unsigned first_column, count; // DWARF numbers
+	unsigned offset, size;
+};
+
 // How a thread that is inside a system call shows it. Registers go by their names in `prstatus`.
 struct syscall_abi {
 	const char *number;
@@ -60,11 +67,14 @@ struct arch {
 	const char *thread_pointer;
 	uint32_t thread_pointer_note;
 	uint32_t thread_pointer_offset;
-	uint8_t uid_size; // of pr_uid and pr_gid in NT_PRPSINFO
+	struct float_regs float_regs;
+	uint8_t long_double_digits; // bits in its significand, or 0 if it is no IEEE type
+	uint8_t uid_size;	    // of pr_uid and pr_gid in NT_PRPSINFO
 
 	int sp, fp;
 	int link;	       // REG_NONE where a call pushes the return address
 	unsigned extra_column; // the DWARF number of REG_EXTRA, or 0
+	unsigned pc_column;    // the DWARF number by which expressions read the pc, or 0
 	uint64_t callee_saved; // a bit per slot, without sp
 	bool signs_pointers;   // return addresses may carry a signature in their high bits
 	struct frame_record frame_record;
@@ -74,6 +84,9 @@ struct arch {
 
 	const struct signal_frame *signal_frames;
 	size_t signal_frame_count;
+	// A saved register, and its bit that is set only if the instruction faulted. May be NULL.
+	const char *flags;
+	uint64_t fault_flag;
 	struct syscall_abi syscall;
 
 	// False if `code`, which lies at `addr`, starts with no valid instruction.
@@ -105,4 +118,10 @@ bool arch_named_register(const struct arch *arch, struct bytes pr_reg, const cha
 static inline uint64_t arch_wrap(const struct arch *arch, uint64_t value)
 {
 	return arch->format.word_size == 8 ? value : (uint32_t)value;
+}
+
+// How many bytes a call puts on the stack.
+static inline int64_t arch_pushed_by_call(const struct arch *arch)
+{
+	return arch->link == REG_NONE ? arch->format.word_size : 0;
 }

@@ -57,10 +57,13 @@ const struct arch arch_x86_64 = {
 	.format = { .word_size = 8 },
 	.prstatus = REG_LAYOUT(prstatus),
 	.thread_pointer = "fs_base",
+	.float_regs = { NT_FPREGSET, 17, 16, 160, 16 },
+	.long_double_digits = 64,
 	.uid_size = 4,
 	.sp = X86_64_RSP,
 	.fp = X86_64_RBP,
 	.link = REG_NONE,
+	.pc_column = 16,
 	.callee_saved = BIT(X86_64_RBX) | BIT(X86_64_RBP) | BIT(X86_64_R12) | BIT(X86_64_R13) |
 			BIT(X86_64_R14) | BIT(X86_64_R15),
 	.frame_record = { .caller_fp = 0, .return_address = 8, .end = 16, .ends_frame = true },
@@ -69,6 +72,8 @@ const struct arch arch_x86_64 = {
 	.insn_max_length = 15,
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),
+	.flags = "eflags",
+	.fault_flag = BIT(16), // the resume flag
 	.syscall = { "orig_rax",
 		     { "rdi", "rsi", "rdx", "r10" },
 		     AUDIT_ARCH_X86_64,

@@ -1,0 +1,82 @@
+#include "unwind/analysis/code.h"
+
+#include "unwind/analysis/machine.h"
+
+// Longer calls only have prefixes in front, which do not change where they end.
+#define LONGEST_CALL 8
+#define LONGEST_STUB 6 // instructions
+#define MOST_STUBS 3
+
+bool code_decode(struct process *process, uint64_t addr, struct insn *ret)
+{
+	const struct arch *arch = process->arch;
+	struct bytes code = process_view(process, addr);
+	uint8_t joined[16];
+
+	if (code.size && code.size < arch->insn_max_length)
+		code = (struct bytes){ joined,
+				       process_read(process, addr, joined, arch->insn_max_length) };
+	return code.size && arch->decode(code, addr, ret);
+}
+
+// Runs straight code from `addr` to its first transfer, and gives that one's target, or 0.
+static uint64_t run_to_transfer(struct process *process, uint64_t addr, size_t most,
+				struct insn *ret_last)
+{
+	struct terms terms = { .process = process };
+	struct machine machine;
+	uint64_t target = 0;
+
+	machine_init(&machine);
+	for (size_t i = 0; i < most && code_decode(process, addr, ret_last); i++) {
+		machine_execute(&terms, &machine, ret_last);
+		if (ret_last->flow != FLOW_NEXT) {
+			target = machine_target(&terms, &machine, ret_last);
+			break;
+		}
+		addr += ret_last->length;
+	}
+	vec_deinit(&terms.made);
+	return target;
+}
+
+bool code_call_before(struct process *process, uint64_t return_address, struct call *ret)
+{
+	const struct arch *arch = process->arch;
+	bool found = false;
+
+	for (unsigned length = arch->insn_alignment;
+	     length <= MIN(arch->insn_max_length, LONGEST_CALL); length += arch->insn_alignment) {
+		uint64_t addr = return_address - length;
+		struct insn insn;
+
+		if (!code_decode(process, addr, &insn) || insn.flow != FLOW_CALL ||
+		    insn.length != length)
+			continue;
+		// The last bytes of a direct call can read as an indirect one, so a direct one
+		// wins.
+		if (!insn.is_indirect && process_is_code(process, insn.target)) {
+			*ret = (struct call){ addr, insn.target, .is_direct = true };
+			return true;
+		}
+		if (insn.is_indirect) {
+			*ret = (struct call){ .addr = addr,
+					      .target = run_to_transfer(process, addr, 1, &insn) };
+			found = true;
+		}
+	}
+	return found;
+}
+
+uint64_t code_follow_stubs(struct process *process, uint64_t addr)
+{
+	for (size_t i = 0; i < MOST_STUBS; i++) {
+		struct insn last;
+		uint64_t target = run_to_transfer(process, addr, LONGEST_STUB, &last);
+
+		if (!target || last.flow != FLOW_JUMP || !last.is_indirect)
+			break;
+		addr = target;
+	}
+	return addr;
+}

@@ -1,0 +1,451 @@
+#include "unwind/analysis/search.h"
+
+#include "base/limits.h"
+#include "unwind/analysis/code.h"
+#include "unwind/analysis/queue.h"
+
+enum {
+	COST_CALL = 1,
+	COST_TABLE = 2,
+	COST_TAIL_CALL = 4,
+	COST_DOUBT = 1000,
+};
+
+#define LONGEST_PADDING 16 // instructions
+#define UNBOUNDED_TABLE_ENTRIES 256
+
+// What a call to a function does, as far as its caller's frame goes.
+struct callee {
+	bool returns;
+	int64_t pops; // bytes of arguments
+};
+
+// A path so far.
+struct node {
+	struct machine machine;
+	uint64_t addr;
+	uint32_t cost;
+	uint32_t last_call; // 1 + an index into `calls`, or 0
+	bool has_returned;
+};
+
+struct search {
+	struct searcher *searcher;
+	const struct arch *arch;
+	uint64_t entry;	    // where it starts; 0 to start at `point`
+	struct point point; // the goal, if it starts at an entry; a pc of 0 means any return
+
+	VEC(struct node) nodes;
+	struct queue queue; // cost, then node index
+	struct map visited;
+	VEC(struct crossed_call {
+		uint64_t target;
+		uint32_t previous;
+	})
+	calls;
+	uint64_t instructions;
+	uint64_t nearest_call;
+	bool is_incomplete;
+	struct path *path;
+};
+
+void searcher_init(struct searcher *searcher, struct process *process, bool uses_symbols)
+{
+	*searcher = (struct searcher){ .process = process,
+				       .uses_symbols = uses_symbols,
+				       .instructions_left = LIMIT_ANALYSIS_INSTRUCTIONS };
+}
+
+void searcher_deinit(struct searcher *searcher)
+{
+	map_deinit(&searcher->callees);
+	arena_deinit(&searcher->arena);
+}
+
+bool searcher_symbol_at(struct searcher *searcher, uint64_t addr, struct symbol *ret)
+{
+	return searcher->uses_symbols && process_symbol_at(searcher->process, addr, ret);
+}
+
+void path_deinit(struct path *path)
+{
+	vec_deinit(&path->terms.made);
+}
+
+static bool decode(struct search *search, uint64_t addr, struct insn *ret)
+{
+	if (search->instructions == LIMIT_SEARCH_INSTRUCTIONS ||
+	    !search->searcher->instructions_left)
+		return false;
+	search->instructions++;
+	search->searcher->instructions_left--;
+	return code_decode(search->searcher->process, addr, ret);
+}
+
+static void enqueue(struct search *search, const struct node *from, uint64_t addr, uint32_t cost)
+{
+	if (!from->has_returned && map_get_number(&search->visited, addr))
+		return;
+	queue_push(&search->queue, (uint64_t)(from->cost + cost) << 32 | search->nodes.count);
+	vec_push(&search->nodes, *from);
+	vec_last(&search->nodes)->addr = addr;
+	vec_last(&search->nodes)->cost += cost;
+}
+
+static bool visit(struct search *search, uint64_t addr)
+{
+	void **seen = map_slot_number(&search->visited, addr);
+	bool is_new = !*seen;
+
+	*seen = search;
+	return is_new;
+}
+
+// How far sp is above its initial value; false if that is not known.
+static bool stack_rise(const struct search *search, const struct machine *machine, int64_t *ret)
+{
+	struct value sp = machine->regs[search->arch->sp];
+
+	*ret = sp.offset;
+	return sp.term == value_initial(search->arch->sp).term;
+}
+
+// Whether a return leads to the address that the function was entered with.
+static bool returns_to_caller(const struct search *search, const struct machine *machine)
+{
+	struct term target = term_of(&search->path->terms, machine->regs[REG_PC]);
+
+	if (search->arch->link != REG_NONE)
+		return value_equal(machine->regs[REG_PC], value_initial(search->arch->link));
+	return target.kind == TERM_IS_LOADED &&
+	       value_equal(target.address, value_initial(search->arch->sp));
+}
+
+// A return with no frame torn down, or an odd one, is what running on into the next function
+// looks like.
+static bool is_whole_frame(const struct search *search, const struct machine *machine)
+{
+	struct value slot = term_of(&search->path->terms, machine->regs[REG_PC]).address;
+	int64_t end = slot.offset + arch_pushed_by_call(search->arch);
+
+	return search->point.is_exact || search->arch->link != REG_NONE ||
+	       slot.term != value_initial(search->arch->sp).term ||
+	       (end > 0 && end % search->arch->stack_alignment == 0);
+}
+
+static void finish(struct search *search, struct node *node, uint32_t cost)
+{
+	const struct machine *machine = &node->machine;
+	bool is_valid = returns_to_caller(search, machine);
+
+	if (!search->entry) {
+		is_valid |=
+			term_of(&search->path->terms, machine->regs[REG_PC]).kind == TERM_IS_LOADED;
+		cost += is_whole_frame(search, machine) ? 0 : COST_DOUBT;
+	} else if (search->point.pc) {
+		return;
+	}
+	node->has_returned = true;
+	if (is_valid)
+		enqueue(search, node, 0, cost);
+	else if (!node->last_call)
+		search->is_incomplete = true;
+}
+
+// Takes a jump to an unknown place for a tail call, which returns as this function would.
+static void leave_by_jump(struct search *search, struct node *node)
+{
+	const struct arch *arch = search->arch;
+	struct insn insn = { .flow = FLOW_RETURN };
+	int64_t rise;
+	bool has_frame = stack_rise(search, &node->machine, &rise) &&
+			 (rise < 0 || (rise == 0 && !search->entry));
+
+	search->is_incomplete = true;
+	if (arch->link == REG_NONE) {
+		insn_load(&insn, REG_PC, arch->sp, 0, arch->format.word_size);
+		insn_add(&insn, arch->sp, arch->sp, arch->format.word_size);
+	} else {
+		insn_add(&insn, REG_PC, arch->link, 0);
+	}
+	machine_execute(&search->path->terms, &node->machine, &insn);
+	finish(search, node, has_frame ? COST_DOUBT : COST_TAIL_CALL);
+}
+
+// Without a bound from a comparison, a table ends at the first entry that leads to no code.
+static bool follow_table(struct search *search, const struct node *node)
+{
+	struct process *process = search->searcher->process;
+	struct value target = node->machine.regs[REG_PC];
+	struct term table = term_of(&search->path->terms, target);
+	uint64_t bound = (uint64_t)node->machine.compared, count = 0;
+
+	if (table.kind != TERM_IS_ENTRY || !table.size || table.size > sizeof(uint64_t))
+		return false;
+	if (bound >= LIMIT_JUMP_TABLE_ENTRIES || bound < 2) {
+		bound = UNBOUNDED_TABLE_ENTRIES;
+		search->is_incomplete = true;
+	}
+	for (; count <= bound; count++) {
+		uint64_t at = arch_wrap(search->arch,
+					(uint64_t)table.address.offset + count * table.size);
+		uint64_t entry;
+
+		if (!process_read_uint(process, at, table.size, &entry))
+			break;
+		if (table.is_signed)
+			entry = (uint64_t)sign_extend(entry, 8U * table.size);
+		entry = arch_wrap(search->arch, (entry << table.shift) + (uint64_t)target.offset);
+		if (!process_is_code(process, entry))
+			break;
+		search->instructions = MIN(search->instructions + 1, LIMIT_SEARCH_INSTRUCTIONS);
+		if (search->instructions < LIMIT_SEARCH_INSTRUCTIONS)
+			enqueue(search, node, entry, COST_TABLE);
+	}
+	return count > 0;
+}
+
+static void follow_jump(struct search *search, struct node *node, const struct insn *insn)
+{
+	uint64_t target = machine_target(&search->path->terms, &node->machine, insn);
+
+	if (target && (!insn->is_indirect || process_is_code(search->searcher->process, target)))
+		enqueue(search, node, target, 0);
+	else if (!follow_table(search, node))
+		leave_by_jump(search, node);
+}
+
+// i386 code learns its own address by a call to `pop`, or to a function that loads it and returns.
+static bool run_pc_thunk(struct search *search, struct node *node, uint64_t target, uint64_t next)
+{
+	const struct arch *arch = search->arch;
+	struct insn first, second, thunk = { 0 };
+	const struct effect *load = &first.effects[0];
+
+	if (arch->link != REG_NONE || !decode(search, target, &first) || first.flow != FLOW_NEXT ||
+	    !first.effect_count || load->kind != EFFECT_LOAD || load->a != arch->sp || load->imm)
+		return false;
+	if (target != next &&
+	    (!decode(search, target + first.length, &second) || second.flow != FLOW_RETURN))
+		return false;
+	insn_add(&thunk, load->dst, REG_NONE, (int64_t)next);
+	machine_execute(&search->path->terms, &node->machine, &thunk);
+	enqueue(search, node, target == next ? next + first.length : next, 0);
+	return true;
+}
+
+// Whether the code at `addr`, after the call at `call_addr`, belongs to another function.
+static bool leaves_function(struct search *search, uint64_t call_addr, uint64_t addr)
+{
+	struct symbol symbol;
+
+	if (searcher_symbol_at(search->searcher, call_addr, &symbol))
+		return addr >= symbol.range.end;
+	return searcher_symbol_at(search->searcher, addr, &symbol);
+}
+
+static void continue_after_call(struct search *search, struct node *node, struct call call,
+				uint64_t next)
+{
+	const struct callee *callee = map_get_number(&search->searcher->callees, call.target);
+	struct value *sp = &node->machine.regs[search->arch->sp];
+	struct insn insn = { .flow = FLOW_TRAP };
+	uint64_t addr = next;
+	struct symbol symbol;
+
+	if (callee && !callee->returns)
+		return;
+	for (size_t i = 0; i < LONGEST_PADDING && decode(search, addr, &insn) && insn.is_padding;
+	     i++) {
+		if (insn.flow == FLOW_TRAP)
+			return;
+		addr += insn.length;
+	}
+	if (leaves_function(search, call.addr, addr))
+		return;
+
+	// A stack probe preserves the size that it was given, which is then taken from sp.
+	const struct effect *first = &insn.effects[0];
+	bool is_probe = insn.effect_count && first->kind == EFFECT_SUB &&
+			first->dst == search->arch->sp && first->b != REG_NONE;
+	bool may_end_function = addr != next && addr % 16 == 0 &&
+				!searcher_symbol_at(search->searcher, addr, &symbol);
+
+	machine_return_from_call(search->arch, &node->machine, is_probe ? BIT(first->b) : 0);
+	*sp = value_plus(*sp, callee ? callee->pops : 0);
+	vec_push(&search->calls, (struct crossed_call){ call.target, node->last_call });
+	node->last_call = (uint32_t)search->calls.count;
+	enqueue(search, node, next, may_end_function ? COST_DOUBT : COST_CALL);
+}
+
+static void follow_call(struct search *search, struct node *node, const struct insn *insn)
+{
+	uint64_t next = node->addr + insn->length;
+	struct call call = { .addr = node->addr,
+			     .target = machine_target(&search->path->terms, &node->machine, insn) };
+
+	// Landing pads are reached by no branch, but have the frame of the calls around them.
+	if (node->addr >= search->entry && node->addr > search->nearest_call &&
+	    (node->addr < search->point.pc || !search->nearest_call) && search->entry &&
+	    search->point.pc) {
+		search->nearest_call = node->addr;
+		search->path->machine = node->machine;
+		search->path->has_nearby = true;
+	}
+	if (!call.target || !run_pc_thunk(search, node, call.target, next))
+		continue_after_call(search, node, call, next);
+}
+
+static bool is_goal(const struct search *search, uint64_t addr, const struct insn *insn)
+{
+	if (!search->entry)
+		return false;
+	if (search->point.is_exact)
+		return addr == search->point.pc;
+	return insn && insn->flow == FLOW_CALL && addr + insn->length == search->point.pc;
+}
+
+// Runs a path until it forks or ends. True if it arrives at the point that is sought.
+static bool run(struct search *search, struct node *node)
+{
+	struct insn insn;
+	int64_t rise;
+
+	for (;; node->addr += insn.length) {
+		if (is_goal(search, node->addr, NULL))
+			return true;
+		// A function never pops more than it has pushed, so this path is not a real one.
+		if ((search->entry && stack_rise(search, &node->machine, &rise) && rise > 0) ||
+		    !decode(search, node->addr, &insn)) {
+			search->is_incomplete = true;
+			return false;
+		}
+		if (is_goal(search, node->addr, &insn))
+			return true;
+		machine_execute(&search->path->terms, &node->machine, &insn);
+		if (insn.flow != FLOW_NEXT)
+			break;
+	}
+	// Paths that join in mid-block meet here. The last bit keeps this apart from a block's
+	// start.
+	if (!visit(search, node->addr | BIT(63)))
+		return false;
+	if (insn.flow == FLOW_BRANCH)
+		enqueue(search, node, node->addr + insn.length, 0);
+	if (insn.flow == FLOW_BRANCH || insn.flow == FLOW_JUMP)
+		follow_jump(search, node, &insn);
+	else if (insn.flow == FLOW_CALL)
+		follow_call(search, node, &insn);
+	else if (insn.flow == FLOW_RETURN)
+		finish(search, node, 0);
+	return false;
+}
+
+static void enqueue_start(struct search *search, struct node *node)
+{
+	struct call call = { .addr = search->point.pc - 1 };
+
+	machine_init(&node->machine);
+	if (search->entry || search->point.is_exact) {
+		enqueue(search, node, search->entry ?: search->point.pc, 0);
+		return;
+	}
+	code_call_before(search->searcher->process, search->point.pc, &call);
+	continue_after_call(search, node, call, search->point.pc);
+}
+
+static void search_path(struct searcher *searcher, uint64_t entry, struct point point,
+			struct path *ret);
+
+// Finds out what a call does. True if that is not what searches assume of an unknown one.
+static bool learn_callee(struct searcher *searcher, uint64_t entry)
+{
+	if (!entry || searcher->depth == LIMIT_CALLEE_DEPTH ||
+	    map_get_number(&searcher->callees, entry))
+		return false;
+
+	const struct arch *arch = searcher->process->arch;
+	struct callee *callee = ARENA_NEW(&searcher->arena, struct callee);
+	CLEANUP(path_deinit) struct path path;
+
+	callee->returns = true; // as a recursive call will find it
+	*map_slot_number(&searcher->callees, entry) = callee;
+	searcher->depth++;
+	search_path(searcher, entry, (struct point){ 0 }, &path);
+	searcher->depth--;
+
+	struct value sp = path.machine.regs[arch->sp];
+
+	callee->returns = path.reach != REACH_NEVER;
+	if (path.reach == REACH_FOUND && !path.is_doubtful &&
+	    sp.term == value_initial(arch->sp).term)
+		callee->pops = MAX(sp.offset - arch_pushed_by_call(arch), 0);
+	return !callee->returns || callee->pops;
+}
+
+// False if a call on the path that was found proves not to return as assumed.
+static bool search_once(struct search *search)
+{
+	struct path *path = search->path;
+	struct node node = { 0 };
+	uint64_t key;
+	bool found = false, holds = true;
+
+	enqueue_start(search, &node);
+	while (!found && queue_pop(&search->queue, &key)) {
+		node = search->nodes.items[(uint32_t)key];
+		found = node.has_returned || (visit(search, node.addr) && run(search, &node));
+	}
+	if (!found) {
+		path->reach = search->is_incomplete ||
+					      search->instructions == LIMIT_SEARCH_INSTRUCTIONS ||
+					      !search->searcher->instructions_left
+				      ? REACH_UNDECIDED
+				      : REACH_NEVER;
+		return true;
+	}
+	path->reach = REACH_FOUND;
+	path->machine = node.machine;
+	path->is_doubtful = node.cost >= COST_DOUBT;
+	for (uint32_t i = node.last_call; i; i = search->calls.items[i - 1].previous)
+		holds &= !learn_callee(search->searcher, search->calls.items[i - 1].target);
+	return holds;
+}
+
+// Asking about every call would be slow, so only those on a path that was found are checked.
+static void search_path(struct searcher *searcher, uint64_t entry, struct point point,
+			struct path *ret)
+{
+	for (unsigned tries = 1;; tries++) {
+		struct search search = { .searcher = searcher,
+					 .arch = searcher->process->arch,
+					 .entry = entry,
+					 .point = point,
+					 .path = ret };
+
+		*ret = (struct path){ .terms.process = searcher->process };
+
+		bool holds = search_once(&search);
+
+		vec_deinit(&search.nodes);
+		vec_deinit(&search.queue.heap);
+		vec_deinit(&search.calls);
+		map_deinit(&search.visited);
+		if (holds || tries == LIMIT_SEARCH_RETRIES) {
+			ret->is_doubtful |= !holds;
+			return;
+		}
+		path_deinit(ret);
+	}
+}
+
+void search_to_point(struct searcher *searcher, uint64_t entry, struct point point,
+		     struct path *ret)
+{
+	search_path(searcher, entry, point, ret);
+}
+
+void search_to_return(struct searcher *searcher, struct point point, struct path *ret)
+{
+	search_path(searcher, 0, point, ret);
+}
