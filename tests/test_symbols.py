@@ -31,7 +31,9 @@ def crash(tmp_path):
 def test_every_linker(tmp_path, cc, linker):
     cores.need(f"ld.{linker}")
     flags = ("-O2", "-ffunction-sections")
-    assert_exact(layers.crash(tmp_path, cc, flags, (f"-fuse-ld={linker}", "-Wl,--gc-sections")).core)
+    assert_exact(
+        layers.crash(tmp_path, cc, flags, (f"-fuse-ld={linker}", "-Wl,--gc-sections")).core
+    )
 
 
 @pytest.mark.parametrize("kind", ["-static", "-static-pie"])

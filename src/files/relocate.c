@@ -19,7 +19,8 @@ static void apply_all(const struct symbol_table *symbols, const struct elf_secti
 			file->machine, is_64 ? ELF64_R_TYPE(info) : ELF32_R_TYPE(info));
 		struct bytes field = bytes_slice(target->bytes, offset, kind ? kind->size : 0);
 
-		if (in.failed || !kind || field.size != kind->size || index >= symbols->count)
+		if (in.failed || !kind || !field.data || field.size != kind->size ||
+		    index >= symbols->count)
 			continue;
 		if (!has_addends)
 			addend = cursor_uint(&(struct cursor){ field, .format = file->format },
