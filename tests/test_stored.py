@@ -85,7 +85,7 @@ def test_a_report_counts_for_its_occurrences(tmp_path):
 def test_a_bad_line_is_named_and_costs_no_other(tmp_path):
     first, cut, last = (json.dumps(made_report(bug)).encode() for bug in ("aa", "bb", "cc"))
     log = tmp_path / "log.ndjson"
-    log.write_bytes(b"\n".join([first, cut[:30], b"{\0", last]))
+    log.write_bytes(b"\n".join([first, cut[:30], last, b"{\0"]))
     result = json.loads(corewalk("triage", "--format", "json", log, status=1).stdout)
     assert [group["fingerprint"] for group in result["groups"]] == ["aa", "cc"]
     assert [error["message"] for error in result["errors"]] == [

@@ -84,12 +84,29 @@ static bool is_space(int c)
 	return c == ' ' || c == '\n' || c == '\r' || c == '\t';
 }
 
+static bool starts_log_line(struct json_reader *reader, size_t ahead)
+{
+	for (const char *c = "{\"schema_version\""; *c; c++)
+		if (peek(reader, ahead++) != *c)
+			return false;
+	return true;
+}
+
+// A line of NDJSON that is cut short must not swallow the next.
+static bool pass_newline(struct json_reader *reader, size_t ahead)
+{
+	if (reader->is_log_line && starts_log_line(reader, ahead + 1))
+		return fail(reader, "it is cut short");
+	reader->line++;
+	return true;
+}
+
 static int peek_token(struct json_reader *reader)
 {
 	int c;
 
-	for (; is_space(c = peek(reader, 0)); reader->at++)
-		reader->line += c == '\n';
+	while (is_space(c = peek(reader, 0)) && (c != '\n' || pass_newline(reader, 0)))
+		reader->at++;
 	return reader->is_broken ? EOF : c;
 }
 
@@ -105,6 +122,7 @@ static bool expect(struct json_reader *reader, char token, const char *cause)
 
 bool json_next_document(struct json_reader *reader)
 {
+	reader->is_log_line = false;
 	// Files that were joined can each have one.
 	while (peek_token(reader) == 0xef && peek(reader, 1) == 0xbb && peek(reader, 2) == 0xbf)
 		reader->at += 3;
@@ -116,6 +134,7 @@ bool json_next_document(struct json_reader *reader)
 		reader->is_broken = true;
 		reader->at++; // or recovery could return to this very byte
 	}
+	reader->is_log_line = starts_log_line(reader, 0);
 	reader->key[0] = '\0';
 	return first != EOF;
 }
@@ -152,6 +171,8 @@ static size_t measure_value(struct json_reader *reader, bool keep)
 			return fail(reader, "it is cut short");
 		if (size == LIMIT_STORED_ITEM_SIZE)
 			return fail(reader, "one item is larger than 1 MiB");
+		if (c == '\n' && !pass_newline(reader, size))
+			return 0;
 		*(keep ? &size : &reader->at) += 1;
 		if (in_string) {
 			in_string = is_escaped || c != '"';
@@ -159,7 +180,6 @@ static size_t measure_value(struct json_reader *reader, bool keep)
 			continue;
 		}
 		in_string = c == '"';
-		reader->line += c == '\n';
 		depth += c == '{' || c == '[';
 		if ((c == '}' || c == ']') && --depth == 0)
 			return size;

@@ -18,8 +18,9 @@ struct json_reader {
 	json_tokener *tokener;
 
 	uint64_t line;
-	bool is_first; // no item of the innermost container has been read yet
-	char key[32];  // of the current member; empty if it is longer than any that we know
+	bool is_log_line; // the document starts as our NDJSON does
+	bool is_first;	  // no item of the innermost container has been read yet
+	char key[32];	  // of the current member; empty if it is longer than any that we know
 
 	bool is_broken, has_rejected;
 	int read_errno;

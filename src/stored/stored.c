@@ -1,5 +1,6 @@
 #include "stored/stored.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "stored/read_report.h"
@@ -141,12 +142,14 @@ static enum stored_status take_document(struct reading *reading)
 	struct json_reader *json = &reading->json;
 	struct groups *groups = reading->sink->groups;
 	CLEANUP(document_deinit) struct document document = { .report.json = json };
+	uint64_t line = json->line;
 
 	take_members(reading, &document);
 	if (document.report.version > SCHEMA_VERSION)
 		report_reader_check_version(&document.report);
 	else if (!is_ours(&document) && !json->is_broken)
-		error_set(&json->fault, "it is JSON, but not a corewalk report or triage result");
+		error_set(&json->fault, "line %" PRIu64 ": not a corewalk report or triage result",
+			  line);
 	if (!is_ours(&document))
 		return STORED_FOREIGN;
 	if (!json_reader_ok(json))
