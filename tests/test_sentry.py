@@ -79,10 +79,15 @@ def test_a_guessed_frame_says_so(tmp_path):
     assert [entry.get("vars") for entry in frames] == [{"(guessed by)": "scan"}, None]
 
 
-@pytest.mark.parametrize("threads, frames, name", [(2000, 10, ""), (1, 400, "\x01" * 4000)], ids=["wide", "long"])
+@pytest.mark.parametrize(
+    "threads, frames, name", [(2000, 10, ""), (1, 400, "\x01" * 4000)], ids=["wide", "long"]
+)
 def test_a_huge_report_fits_and_keeps_both_ends_of_the_crash(tmp_path, threads, frames, name):
     def stack(tid):
-        return [frame(f"{tid}.{depth}{name}", file="d/" * 300, pc=hex(tid + 1)) for depth in range(frames)]
+        return [
+            frame(f"{tid}.{depth}{name}", file="d/" * 300, pc=hex(tid + 1))
+            for depth in range(frames)
+        ]
 
     made = made_report(threads=[thread(tid, stack(tid)) for tid in range(threads)])
     text = render(tmp_path, made, "sentry")

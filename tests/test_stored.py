@@ -101,6 +101,7 @@ def gate(folder, path, status):
 SAVED_AS = {
     "windows": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
     "sorted": sorted_keys,
+    "floats": lambda text: json.dumps(json.loads(text, parse_int=float)).encode(),
     "minified": lambda text: json.dumps(json.loads(text), separators=(",", ":")).encode(),
 }
 

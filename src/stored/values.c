@@ -25,11 +25,13 @@ const char *value_text(struct json_reader *reader, struct arena *arena, const ch
 int64_t value_integer(struct json_reader *reader, const char *key, json_object *value,
 		      int64_t least, int64_t most)
 {
-	if (!has_type(reader, key, value, json_type_int))
-		return 0;
-
 	int64_t number = json_object_get_int64(value);
+	// Some tools write 1 as 1.0.
+	bool is_whole = json_object_is_type(value, json_type_double) &&
+			json_object_get_double(value) == (double)number;
 
+	if (!is_whole && !has_type(reader, key, value, json_type_int))
+		return 0;
 	if (number >= least && number <= most)
 		return number;
 	json_reject(reader, "\"%s\" cannot be %" PRId64, key, number);
