@@ -5,10 +5,9 @@ import json
 import os
 from html.parser import HTMLParser
 
+import cores
 import junitparser
 import pytest
-
-import cores
 from made_reports import (
     HOSTILE,
     baseline,
@@ -20,7 +19,10 @@ from made_reports import (
     triage,
 )
 
-THREE_BUGS = [made_report(bug, f"core.{n}") for n, bug in enumerate("b1 c2 c2 a3 c2 a3".split())]
+THREE_BUGS = [
+    made_report(bug, f"core.{number}")
+    for number, bug in enumerate(["b1", "c2", "c2", "a3", "c2", "a3"])
+]
 ALL_HOSTILE = [
     *(hostile_report(text, f"f{number}") for number, text in enumerate(HOSTILE)),
     failures(*HOSTILE),
@@ -149,8 +151,8 @@ def test_html_works_in_a_browser(tmp_path, is_dark):
     page.write_text(markup + PROBE)
     dom = cores.run(
         "chromium",
-        *"--headless --disable-gpu --disable-quic --no-first-run --disable-sync".split(),
-        *"--disable-background-networking --disable-component-update".split(),
+        *["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"],
+        *["--disable-background-networking", "--disable-component-update"],
         "--host-resolver-rules=MAP * ~NOTFOUND",
         *["--no-sandbox"] * (os.geteuid() == 0),
         f"--user-data-dir={tmp_path / 'profile'}",

@@ -4,9 +4,8 @@ import json
 import os
 import uuid
 
-import pytest
-
 import cores
+import pytest
 from made_reports import HOSTILE, frame, hostile_report, made_report, render, thread
 from product import ROOT, corewalk, functions, report
 
