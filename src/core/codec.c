@@ -5,6 +5,7 @@
 #include <lzma.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 // The history that a stream may ask a decoder to keep: that of `zstd --long=31`.
 #define LIMIT_WINDOW_LOG 31
@@ -31,6 +32,8 @@ static enum codec_step zstd_step(void *decoder, struct codec_buffers *buffers)
 	size_t left = ZSTD_decompressStream(decoder, &out, &in);
 
 	advance(buffers, in.pos, out.pos);
+	if (ZSTD_getErrorCode(left) == ZSTD_error_memory_allocation)
+		must_allocate(NULL);
 	if (ZSTD_isError(left))
 		return CODEC_DAMAGED;
 	return left ? CODEC_WITHIN_FRAME : CODEC_FRAME_END;
@@ -67,6 +70,8 @@ static enum codec_step xz_step(void *state, struct codec_buffers *buffers)
 	lzma_ret status = lzma_code(decoder, LZMA_RUN);
 
 	advance(buffers, buffers->in.size - decoder->avail_in, buffers->room - decoder->avail_out);
+	if (status == LZMA_MEM_ERROR)
+		must_allocate(NULL);
 	if (status != LZMA_STREAM_END)
 		return status == LZMA_OK ? CODEC_WITHIN_FRAME : CODEC_DAMAGED;
 	xz_start(decoder);

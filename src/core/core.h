@@ -59,7 +59,7 @@ struct core {
 	bool has_siginfo;
 	struct signal_info siginfo; // of the first thread
 
-	int pid;	     // 0 if unknown
+	int pid, parent_pid; // 0 if unknown
 	const char *name;    // the leader's comm, or NULL
 	const char *command; // the start of the command line, or NULL
 	struct bytes auxv;

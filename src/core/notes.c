@@ -93,7 +93,8 @@ static void read_prpsinfo(struct core *core, struct cursor *in)
 	cursor_seek(in, in->bytes.size - PRPSINFO_COMMAND_SIZE - PRPSINFO_NAME_SIZE -
 				PRPSINFO_IDS_SIZE);
 	core->pid = (int)cursor_u32(in);
-	cursor_skip(in, PRPSINFO_IDS_SIZE - 4);
+	core->parent_pid = (int)cursor_u32(in);
+	cursor_skip(in, 8); // the group and the session
 	core->name = read_text(core, in, PRPSINFO_NAME_SIZE);
 	core->command = read_text(core, in, PRPSINFO_COMMAND_SIZE);
 }

@@ -2,9 +2,7 @@
 #include "process/private.h"
 
 #define LIMIT_HEADER_BYTES (16 * KIB)
-#define LIMIT_BUILD_ID_SIZE 64
 
-#define DELETED_SUFFIX " (deleted)"
 #define NOTE_TYPE_PACKAGE 0xcafe1a7e
 
 const struct layout *process_dumped_layout(struct process *process, uint64_t addr)
@@ -30,14 +28,13 @@ const struct layout *process_dumped_layout(struct process *process, uint64_t add
 
 struct module module_new(struct process *process, const char *core_path)
 {
-	struct module module = { .path = core_path ? core_path : "[unknown]",
+	struct module module = { .path = "[unknown]",
 				 .private = ARENA_NEW(&process->arena, struct module_private) };
-	size_t length = strlen(module.path), suffix = strlen(DELETED_SUFFIX);
 
-	module.private->core_path = core_path;
-	if (length > suffix && strcmp(module.path + length - suffix, DELETED_SUFFIX) == 0) {
-		module.path = arena_strndup(&process->arena, module.path, length - suffix);
-		module.is_deleted = true;
+	if (core_path) {
+		module.private->core_path = core_path;
+		module.path = path_without_deleted(core_path, &process->arena);
+		module.is_deleted = module.path != core_path;
 	}
 	return module;
 }

@@ -1,7 +1,6 @@
 #include "process/jit/fde.h"
 
-#include <dwarf.h>
-
+#include "image/fde.h"
 #include "process/private.h"
 
 #define LIMIT_FRAME_RECORD_SIZE (16 * MIB)
@@ -9,54 +8,15 @@
 // Enough for every field before a record's instructions.
 #define RECORD_HEAD_SIZE 64
 
-static uint64_t read_encoded(struct cursor *in, uint8_t encoding)
+// The search for registries tries any pointer, so a CIE must show more than an id of zero.
+static bool parse_cie(struct cursor *in, uint8_t *ret_encoding)
 {
-	switch (encoding & 0x0f) {
-	case DW_EH_PE_absptr:
-		return cursor_word(in);
-	case DW_EH_PE_uleb128:
-		return cursor_uleb(in);
-	case DW_EH_PE_sleb128:
-		return (uint64_t)cursor_sleb(in);
-	case DW_EH_PE_udata2:
-		return cursor_u16(in);
-	case DW_EH_PE_sdata2:
-		return (uint64_t)sign_extend(cursor_u16(in), 16);
-	case DW_EH_PE_udata4:
-		return cursor_u32(in);
-	case DW_EH_PE_sdata4:
-		return (uint64_t)sign_extend(cursor_u32(in), 32);
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return cursor_u64(in);
-	default:
-		in->failed = true;
-		return 0;
-	}
-}
+	struct cursor fields = *in;
+	uint8_t version = cursor_u8(&fields);
 
-// `in` is after the CIE's id. Gives how its FDEs write addresses.
-static bool parse_cie(struct cursor *in, uint8_t *ret)
-{
-	uint8_t version = cursor_u8(in), encoding = DW_EH_PE_absptr;
-	const char *augmentation = cursor_string(in);
-
-	if ((version != 1 && version != 3) || (*augmentation && *augmentation != 'z') ||
-	    cursor_uleb(in) == 0 || cursor_sleb(in) == 0) // the alignment factors
-		return false;
-	version == 1 ? cursor_u8(in) : cursor_uleb(in); // the return address's column
-	for (; *augmentation; augmentation++) {
-		if (*augmentation == 'z')
-			cursor_uleb(in);
-		else if (*augmentation == 'R')
-			encoding = cursor_u8(in);
-		else if (*augmentation == 'P')
-			read_encoded(in, cursor_u8(in));
-		else if (*augmentation == 'L')
-			cursor_u8(in);
-	}
-	*ret = encoding;
-	return !in->failed;
+	cursor_string(&fields); // the augmentation, which is followed by the two alignment factors
+	return (version == 1 || version == 3) && cursor_uleb(&fields) && cursor_sleb(&fields) &&
+	       fde_cie_encoding(in, ret_encoding);
 }
 
 // Leaves `ret` after the length field. Only dumped memory is read: a table in a file is a module's.
@@ -87,17 +47,6 @@ static bool load_cie(struct fde_reader *reader, uint64_t addr)
 	return true;
 }
 
-static bool parse_fde(struct fde_reader *reader, struct cursor *in, uint64_t addr,
-		      struct range *ret)
-{
-	uint8_t encoding = reader->last_encoding, relation = encoding & 0xf0;
-	uint64_t base = relation == DW_EH_PE_pcrel ? addr + in->position : 0;
-
-	ret->start = arch_wrap(reader->process->arch, base + read_encoded(in, encoding));
-	return !__builtin_add_overflow(ret->start, read_encoded(in, encoding), &ret->end) &&
-	       !in->failed && (relation == DW_EH_PE_pcrel || relation == DW_EH_PE_absptr);
-}
-
 struct eh_record eh_record_read(struct fde_reader *reader, uint64_t addr)
 {
 	uint8_t buffer[RECORD_HEAD_SIZE];
@@ -116,7 +65,7 @@ struct eh_record eh_record_read(struct fde_reader *reader, uint64_t addr)
 		return record;
 	if (distance == 0)
 		record.kind = RECORD_CIE;
-	else if (parse_fde(reader, &in, addr, &record.code))
+	else if (fde_read_range(&in, reader->last_encoding, addr, &record.code))
 		record.kind = RECORD_FDE;
 	return record;
 }
