@@ -87,9 +87,9 @@ bool debuginfo_is_intact(struct debuginfo *info)
 
 	if (!own && !shared)
 		return true;
-	info->note = arena_printf(&info->arena,
-				  "its debuginfo is not used: %s%s is damaged and does not inflate",
-				  own ? own : shared, own ? "" : " in its dwz file");
+	info->note = arena_printf(
+		&info->arena, "its debuginfo is not used: %s%s is damaged, or too large to inflate",
+		own ? own : shared, own ? "" : " in its dwz file");
 	return false;
 }
 

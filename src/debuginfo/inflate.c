@@ -4,10 +4,11 @@
 #include <stdio.h>
 #include <zstd.h>
 
-// Five times the largest known, the .debug_info of a browser.
+// Forty times the .debug_info of Ceph.
 #define LIMIT_SECTION_SIZE (16 * GIB)
-// Deflate cannot do better than 1032 to 1, and real DWARF stays under 50 with either method.
-#define LIMIT_SECTION_RATIO 1032
+// Of a large section to its compressed size. The strings of heavily templated C++ reach about 10.
+#define LIMIT_SECTION_RATIO 200
+#define LARGE_SECTION (64 * MIB)
 
 // Between reports of progress. Each step costs ISA-L a copy of its 32 KiB window.
 #define STEP_SIZE (512 * KIB)
@@ -22,7 +23,7 @@ static struct stored_section after_header(struct cursor *in, uint32_t method, ui
 
 	if ((method != ELFCOMPRESS_ZLIB && method != ELFCOMPRESS_ZSTD) || !stored.data ||
 	    size == 0 || size > MIN(LIMIT_SECTION_SIZE, SIZE_MAX / 2) ||
-	    (size > MIB && size / LIMIT_SECTION_RATIO > stored.size))
+	    (size > LARGE_SECTION && size / LIMIT_SECTION_RATIO > stored.size))
 		return (struct stored_section){ .compression = COMPRESSION_INVALID };
 	return (struct stored_section){
 		method == ELFCOMPRESS_ZLIB ? COMPRESSION_ZLIB : COMPRESSION_ZSTD,

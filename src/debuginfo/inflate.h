@@ -7,7 +7,7 @@ enum compression {
 	COMPRESSION_NONE,
 	COMPRESSION_ZLIB,
 	COMPRESSION_ZSTD,
-	COMPRESSION_INVALID, // an unknown method, or a size that cannot be true
+	COMPRESSION_INVALID, // an unknown method, or a size past the limits
 };
 
 struct stored_section {
