@@ -119,12 +119,12 @@ static void read_paired_lists(struct walk *walk, uint64_t thread)
 	    !follow(walk, thread + layout->thread_cframe, &cframe))
 		return;
 	add_frames(walk, frame, 0);
-	// The last one is the thread state's own.
-	for (uint64_t previous;
-	     visit(walk, cframe) && follow(walk, cframe + layout->cframe_previous, &previous) &&
-	     previous;
-	     cframe = previous)
+	// The last one is part of the thread state, and its link is never set.
+	while (cframe != thread + layout->thread_root_cframe && visit(walk, cframe)) {
 		vec_push(&records, cframe);
+		if (!follow(walk, cframe + layout->cframe_previous, &cframe))
+			break;
+	}
 
 	size_t count = walk->sources.count - first;
 

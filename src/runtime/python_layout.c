@@ -23,7 +23,7 @@
 // clang-format off
 static const struct python_layout fixed_layouts[] = {
 	{ .minor = 10, FIXED_LAYOUT, .runtime_interpreters = 32, .interpreter_threads = 8,
-	  .thread_frame = 24, .thread_cframe = 48, .cframe_previous = 8,
+	  .thread_frame = 24, .thread_cframe = 48, .thread_root_cframe = 264, .cframe_previous = 8,
 	  .frame_previous = 24, .frame_code = 32, .frame_instruction = 96,
 	  .code_file = 104, .code_name = 112, .code_first_line = 40, .code_lines = 120,
 	  .string_ascii_data = 48, .string_data = 72 },

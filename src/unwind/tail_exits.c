@@ -50,6 +50,15 @@ static bool read_tail_sites(Dwarf_Die *function, call_site_list *sites)
 	return true;
 }
 
+// The linker turns a jump through the GOT into a direct one and a one-byte nop, if it can.
+static unsigned compiled_length(struct process *process, uint64_t addr, const struct insn *jump)
+{
+	struct insn next;
+	bool is_padded = branch_decode(process, addr + jump->length, &next) && next.is_padding && next.length == 1;
+
+	return jump->length + (unsigned)is_padded;
+}
+
 // The compiler's word is not enough: clang leaves out the calls that it makes up, as to memcpy.
 static bool add_jumps(struct process *process, struct range code, const call_site_list *sites,
 		      uint64_t bias, struct tail_exits *exits)
@@ -62,7 +71,7 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 			return false;
 		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
 			continue;
-		if (call_sites_find(sites, addr - bias, insn.length)) {
+		if (call_sites_find(sites, addr - bias, compiled_length(process, addr, &insn))) {
 			if (!branch_target(process, &insn, &target))
 				return false;
 			vec_push(&exits->jumps, (struct tail_exit){ addr + insn.length, target });
