@@ -42,6 +42,7 @@ struct core_thread {
 	int signal; // pr_cursig
 	struct regs regs;
 	struct bytes pr_reg;	 // for arch_named_register()
+	struct bytes float_regs; // the note that arch->float_regs describes; may be empty
 	uint64_t thread_pointer; // 0 if unknown
 };
 

@@ -145,6 +145,8 @@ static void read_thread_note(struct notes_reader *reader, uint32_t type, struct 
 
 	if (type == NT_SIGINFO && signal_info_parse(in->bytes, in->format, &info))
 		consider_thread(reader, &info);
+	if (type == arch->float_regs.note)
+		reader->thread->float_regs = in->bytes;
 	if (type == arch->thread_pointer_note) {
 		cursor_seek(&fields, arch->thread_pointer_offset);
 		reader->thread->thread_pointer = cursor_word(&fields);

@@ -1,6 +1,14 @@
 // The process's memory and its protection.
 #include "process/private.h"
 
+// From the core if it has the headers, else from the file. NULL if there is neither.
+static const struct layout *layout_of(struct process *process, struct module *module)
+{
+	if (!module->private->layout)
+		module_image(process, module);
+	return module->private->layout;
+}
+
 // What was writable may have been written to, so the file does not say what it held.
 static struct bytes view_file(struct process *process, uint64_t addr)
 {
@@ -14,19 +22,18 @@ static struct bytes view_file(struct process *process, uint64_t addr)
 	if (segment && (segment->flags & PF_W))
 		return (struct bytes){ 0 };
 
-	struct image *image = module_image(process, module);
-	const struct layout *layout = module->private->layout;
+	const struct layout *layout = layout_of(process, module);
 	const struct program_header *load =
-		image && layout ? layout_load_at(layout, addr - module->bias, 1) : NULL;
+		layout ? layout_load_at(layout, addr - module->bias, 1) : NULL;
 
-	if (!load || (load->flags & PF_W))
+	if (!load || (load->flags & PF_W) || !module_image(process, module))
 		return (struct bytes){ 0 };
 
 	// The next segment may have been patched and dumped.
 	const struct core_mapping *mapping = segment ? NULL : core_mapping_at(process->core, addr);
 	uint64_t end = segment ? segment->range.end : mapping ? mapping->range.end : UINT64_MAX;
 
-	return bytes_slice(image_view(image, addr - module->bias), 0, end - addr);
+	return bytes_slice(image_view(module->image, addr - module->bias), 0, end - addr);
 }
 
 static struct bytes view_dumped(struct process *process, uint64_t addr)
@@ -148,10 +155,8 @@ static int file_protection(struct process *process, uint64_t addr, struct range 
 
 	if (!module || (!mapping && core->mappings.count))
 		return mapping ? PF_R : -1;
-	if (!module->private->layout)
-		module_image(process, module);
 	// Without its headers, any part of a module may be its code.
-	if (!module->private->layout)
+	if (!layout_of(process, module))
 		return PF_R | PF_X;
 
 	const struct program_header *load =
