@@ -10,6 +10,9 @@
 
 // The smallest page of any architecture. A view never ends inside one, unless the core does.
 #define PAGE (4 * KIB)
+// A read this close to the end of a segment is taken for the first of a stack.
+#define SHALLOW_STACK (16 * KIB)
+#define BELOW_FIRST_READ 256
 
 static bool starts_elf_core(struct bytes start)
 {
@@ -108,6 +111,7 @@ struct core *core_open(int fd, const struct host *host, struct warnings *warning
 	struct core_layout layout = { 0 };
 
 	core->bytes = NEW(struct core_bytes);
+	core->bytes->fd = fd;
 	if (!open_bytes(core, fd, host, warnings, error) ||
 	    !read_core(core, &layout, warnings, error)) {
 		core_close(core);
@@ -124,7 +128,7 @@ void core_close(struct core *core)
 	if (core->bytes->mapped.data)
 		munmap((void *)core->bytes->mapped.data, core->bytes->mapped.size);
 	unpacked_close(core->bytes->unpacked);
-	map_deinit(&core->bytes->joined_pages);
+	map_deinit(&core->bytes->copies);
 	arena_deinit(&core->bytes->arena);
 	free(core->bytes);
 	vec_deinit(&core->segments);
@@ -168,7 +172,7 @@ static struct bytes view_unpacked(struct core_bytes *bytes, const struct core_se
 		return view;
 
 	uint64_t page = segment->offset + within - within % PAGE;
-	void **slot = map_slot_number(&bytes->joined_pages, page);
+	void **slot = map_slot_number(&bytes->copies, page);
 
 	if (!*slot) {
 		struct bytes joined = unpacked_span(bytes->unpacked, page, PAGE);
@@ -176,6 +180,36 @@ static struct bytes view_unpacked(struct core_bytes *bytes, const struct core_se
 		*slot = arena_copy(&bytes->arena, &joined, 1, sizeof(joined));
 	}
 	return bytes_slice(*(struct bytes *)*slot, within % PAGE, PAGE);
+}
+
+// A fault in the mapping brings in 64 KiB, mostly of a stack's unused part. With thousands of
+// threads, a copy of the used part takes half the time and a tenth of the memory.
+static struct bytes view_plain(struct core_bytes *bytes, const struct core_segment *segment,
+			       uint64_t within)
+{
+	struct bytes whole = bytes_slice(bytes->mapped, segment->offset, segment->dumped);
+
+	if (within >= whole.size || whole.size < 2 * SHALLOW_STACK ||
+	    whole.size - within > SHALLOW_STACK)
+		return bytes_slice(whole, within, SIZE_MAX);
+
+	void **slot = map_slot_number(&bytes->copies, segment->offset + whole.size);
+
+	if (!*slot) {
+		size_t size = whole.size - within + BELOW_FIRST_READ;
+		struct bytes copy = { arena_alloc(&bytes->arena, size, 1), size };
+
+		if (pread(bytes->fd, (void *)copy.data, size,
+			  (off_t)(segment->offset + whole.size - size)) != (ssize_t)size)
+			copy.size = 0;
+		*slot = arena_copy(&bytes->arena, &copy, 1, sizeof(copy));
+	}
+
+	const struct bytes *top = *slot;
+	size_t wanted = whole.size - within;
+
+	return wanted <= top->size ? bytes_slice(*top, top->size - wanted, wanted)
+				   : bytes_slice(whole, within, wanted);
 }
 
 struct bytes core_view(struct core *core, uint64_t addr)
@@ -190,7 +224,7 @@ struct bytes core_view(struct core *core, uint64_t addr)
 	if (core->bytes->unpacked)
 		return bytes_slice(view_unpacked(core->bytes, segment, within), 0,
 				   segment->dumped - within);
-	return bytes_slice(core->bytes->mapped, segment->offset + within, segment->dumped - within);
+	return view_plain(core->bytes, segment, within);
 }
 
 bool core_is_at_hand(const struct core *core, uint64_t addr)

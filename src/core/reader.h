@@ -8,10 +8,12 @@
 
 // The core's bytes are either `mapped` or `unpacked`.
 struct core_bytes {
+	int fd;
 	struct bytes mapped;
 	struct unpacked *unpacked;
-	struct map joined_pages; // by offset: pages that `unpacked` holds in two pieces
-	size_t last_segment;	 // where the last search ended
+	// By offset: the tops of stacks in `mapped`, or pages that `unpacked` holds in two pieces.
+	struct map copies;
+	size_t last_segment; // where the last search ended
 	struct arena arena;
 };
 
