@@ -55,7 +55,6 @@ const struct arch arch_aarch64 = {
 	.thread_pointer_note = NT_ARM_TLS,
 	.float_regs = { NT_FPREGSET, 64, 32, 0, 16 },
 	.long_double_digits = 113,
-	.uid_size = 4,
 	.sp = AARCH64_SP,
 	.fp = AARCH64_FP,
 	.link = AARCH64_LR,

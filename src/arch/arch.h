@@ -69,7 +69,6 @@ struct arch {
 	uint32_t thread_pointer_offset;
 	struct float_regs float_regs;
 	uint8_t long_double_digits; // bits in its significand, or 0 if it is no IEEE type
-	uint8_t uid_size;	    // of pr_uid and pr_gid in NT_PRPSINFO
 
 	int sp, fp;
 	int link;	       // REG_NONE where a call pushes the return address

@@ -38,7 +38,6 @@ const struct arch arch_i386 = {
 	.thread_pointer_offset = 4, // base_addr of the first struct user_desc
 	.float_regs = { NT_PRXFPREG, 21, 8, 160, 16 },
 	.long_double_digits = 64,
-	.uid_size = 2,
 	.sp = I386_ESP,
 	.fp = I386_EBP,
 	.link = REG_NONE,

@@ -55,6 +55,8 @@ struct insn {
 	uint8_t flow;
 	bool is_padding; // fills the room between functions
 	bool is_division;
+	int8_t divisor;	      // its slot, or REG_NONE if it is in memory
+	uint8_t divisor_size; // 0 if it is not told
 	bool is_system_call;
 
 	// Where a branch, jump, call or return leads. If `is_indirect`, it is the value that the

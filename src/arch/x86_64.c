@@ -59,7 +59,6 @@ const struct arch arch_x86_64 = {
 	.thread_pointer = "fs_base",
 	.float_regs = { NT_FPREGSET, 17, 16, 160, 16 },
 	.long_double_digits = 64,
-	.uid_size = 4,
 	.sp = X86_64_RSP,
 	.fp = X86_64_RBP,
 	.link = REG_NONE,

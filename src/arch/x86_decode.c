@@ -317,6 +317,11 @@ static bool decode(const struct arch *arch, struct bytes code, uint64_t addr, st
 			mnemonic == ZYDIS_MNEMONIC_SYSCALL || mnemonic == ZYDIS_MNEMONIC_SYSENTER ||
 			(mnemonic == ZYDIS_MNEMONIC_INT && d.operands[0].imm.value.u == 0x80),
 	};
+	// The second byte of a register has no slot of its own.
+	if (ret->is_division && d.operands[0].size > 8) {
+		ret->divisor = register_operand(&d, 0, 1);
+		ret->divisor_size = (uint8_t)(d.operands[0].size / 8);
+	}
 	describe_effects(&d);
 	describe_operands(&d);
 	ret->is_padding = is_padding(&d);

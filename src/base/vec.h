@@ -26,8 +26,8 @@
 
 // Declares `item` as a pointer to each element in turn.
 #define vec_for_each(item, vec) \
-	for (typeof((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; \
-	     item++)
+	for (typeof(&*(vec)->items) item = (vec)->items; \
+	     item && item < (vec)->items + (vec)->count; item++)
 
 // For a local vector: CLEANUP(vec_cleanup) VEC(int) numbers = { 0 };
 #define vec_cleanup free_indirect

@@ -136,6 +136,7 @@ struct report {
 
 	const char *core_path;
 	const char *architecture;
+	bool big_endian;
 	const char *writer; // "kernel", "gdb" or "qemu"
 	bool truncated;
 	int64_t modified; // when the core file was written, in seconds since 1970

@@ -1,0 +1,70 @@
+// Knows the first frame of a process or thread where no table marks it.
+#include <elf.h>
+
+#include "unwind/step.h"
+
+// Start-up code is a few instructions around its call.
+#define LONGEST_START_CODE 128
+#define MOST_INSTRUCTIONS_TO_EXIT 8
+
+static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct point point)
+{
+	struct insn insn;
+
+	if (point.pc - entry > LONGEST_START_CODE)
+		return false;
+	// It never returns, so whatever follows a return, a trap or padding is another function.
+	for (uint64_t addr = entry; addr < point.pc; addr += insn.length) {
+		if (!code_decode(unwinder->process, addr, &insn) || insn.flow == FLOW_RETURN ||
+		    insn.flow == FLOW_TRAP)
+			return false;
+		if (insn.flow == FLOW_CALL && !insn.is_indirect &&
+		    insn.target == addr + insn.length)
+			return addr + insn.length == point.pc;
+	}
+
+	uint64_t named = analysis_entry(unwinder->analysis, point);
+
+	return named ? named == entry : !point.is_exact;
+}
+
+static bool starts_process(struct unwinder *unwinder, struct point point)
+{
+	uint64_t entry;
+
+	return core_auxv(unwinder->process->core, AT_ENTRY, &entry) &&
+	       is_start_code(unwinder, entry, point);
+}
+
+// The child of clone() calls the thread's function, and then asks the kernel to end the thread.
+static bool starts_thread(struct unwinder *unwinder, struct point point)
+{
+	const struct syscall_abi *abi = &unwinder->arch->syscall;
+	struct terms terms = { .process = unwinder->process };
+	struct machine machine;
+	struct insn insn = { 0 };
+	uint64_t addr = point.pc;
+
+	machine_init(&machine);
+	for (size_t i = 0;
+	     i < MOST_INSTRUCTIONS_TO_EXIT && code_decode(unwinder->process, addr, &insn) &&
+	     insn.flow == FLOW_NEXT && !insn.is_system_call;
+	     i++, addr += insn.length)
+		machine_execute(&terms, &machine, &insn);
+	vec_deinit(&terms.made);
+	return !point.is_exact && insn.is_system_call &&
+	       value_equal(machine.regs[abi->number_slot],
+			   (struct value){ TERM_ZERO, abi->exit_number });
+}
+
+enum proposal propose_first_frame(struct step *step, UNUSED struct position *ret)
+{
+	struct site *site = step->callee->site;
+
+	if (!site->was_start_sought) {
+		site->was_start_sought = true;
+		site->is_start = starts_process(step->unwinder, site->point) ||
+				 starts_thread(step->unwinder, site->point);
+	}
+	return site->is_start ? PROPOSE_OUTERMOST : PROPOSE_NOTHING;
+}

@@ -1,0 +1,76 @@
+// The methods that need no guess.
+#include "unwind/go.h"
+#include "unwind/step.h"
+
+#define LARGEST_SIGNAL_CONTEXT 512
+
+enum proposal propose_signal(struct step *step, struct position *ret)
+{
+	const struct signal_frame *kind = step->callee->site->trampoline;
+	struct unwinder *unwinder = step->unwinder;
+	uint8_t saved[LARGEST_SIGNAL_CONTEXT];
+	uint64_t sp;
+
+	if (!kind || !regs_get(&step->callee->regs, unwinder->arch->sp, &sp))
+		return PROPOSE_NOTHING;
+
+	size_t size = process_read(unwinder->process, sp + (uint64_t)kind->registers_offset, saved,
+				   sizeof(saved));
+	struct cursor in = cursor_over((struct bytes){ saved, size }, unwinder->arch->format);
+
+	if (!arch_read_regs(&kind->registers, &in, &ret->regs)) {
+		step->is_memory_missing = true;
+		return PROPOSE_NOTHING;
+	}
+	position_init(unwinder, ret, TRUST_SIGNAL, true);
+	return PROPOSE_CALLER;
+}
+
+enum proposal propose_runtime(struct step *step, struct position *ret)
+{
+	struct go_step found;
+
+	if (!go_step(step->unwinder->process, step->thread, &step->callee->regs,
+		     site_addr(step->callee->site), &found))
+		return PROPOSE_NOTHING;
+	ret->regs = found.regs;
+	position_init(step->unwinder, ret, TRUST_CFI, found.is_exact);
+	ret->switches_stack = found.switches_stack;
+	return PROPOSE_CALLER;
+}
+
+enum proposal propose_table(struct step *step, struct position *ret)
+{
+	const struct rule *rule = step->callee->site->rule;
+
+	return rule ? step_apply(step, rule, TRUST_CFI, true, ret) : PROPOSE_NOTHING;
+}
+
+// After a call to something that is not code, nothing has run, so the return address is where the
+// call left it.
+enum proposal propose_bad_call(struct step *step, struct position *ret)
+{
+	const struct arch *arch = step->unwinder->arch;
+	int64_t pushed = arch_pushed_by_call(arch);
+	const struct rule at_entry = {
+		.cfa = { .kind = RECOVER_REGISTER_PLUS,
+			 .base = (int8_t)arch->sp,
+			 .offset = pushed },
+		.return_address = { .kind = pushed ? RECOVER_AT_CFA : RECOVER_REGISTER_PLUS,
+				    .base = (int8_t)arch->link,
+				    .offset = -pushed },
+	};
+
+	if (step->callee->site->is_code)
+		return PROPOSE_NOTHING;
+
+	struct sites *sites = &step->unwinder->sites;
+
+	if (step_apply(step, &at_entry, TRUST_CODE_ANALYSIS, false, ret) == PROPOSE_CALLER &&
+	    (ret->site->trampoline || !site_has_bytes(sites, ret->site) ||
+	     site_call(sites, ret->site)))
+		return PROPOSE_CALLER;
+	// It was a return to garbage, then.
+	step->smashed_end = step->callee->frame.sp;
+	return PROPOSE_NOTHING;
+}

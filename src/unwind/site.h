@@ -1,0 +1,38 @@
+// What the unwinder knows of one pc, worked out once however many frames are there.
+#pragma once
+
+#include "unwind/analysis/analysis.h"
+#include "unwind/analysis/code.h"
+
+struct site {
+	struct point point;
+	bool is_code;
+	const struct rule *rule; // from the unwind tables
+	const struct signal_frame *trampoline;
+	bool is_planted; // a return address that makecontext put there: the start of a function
+
+	// Filled when first needed.
+	bool was_start_sought, is_start; // of a process or thread
+	bool was_call_sought, has_call;
+	struct call call;
+};
+
+struct sites {
+	struct process *process;
+	struct map exact, after_call;
+	struct arena arena;
+};
+
+void sites_deinit(struct sites *sites);
+struct site *site_at(struct sites *sites, struct point point);
+
+static inline uint64_t site_addr(const struct site *site)
+{
+	return site->point.pc - !site->point.is_exact;
+}
+
+// Whether its instructions can be read. Those of a missing binary cannot.
+bool site_has_bytes(struct sites *sites, const struct site *site);
+
+// The call that returns here, or NULL.
+const struct call *site_call(struct sites *sites, struct site *site);

@@ -1,0 +1,78 @@
+#include "unwind/step.h"
+
+#include "unwind/apply.h"
+
+static enum proposal (*const methods[])(struct step *step, struct position *ret) = {
+	propose_signal,	       propose_runtime,	   propose_table,	propose_bad_call,
+	propose_first_frame,   propose_analysis,   propose_call_target, propose_doubtful_analysis,
+	propose_frame_pointer, propose_resumption,
+};
+
+void position_init(struct unwinder *unwinder, struct position *position, enum trust trust,
+		   bool is_exact)
+{
+	struct site *site =
+		site_at(&unwinder->sites, (struct point){ position->regs.pc, is_exact });
+	bool is_trampoline = site->trampoline || (site->rule && site->rule->is_signal_frame);
+
+	position->site = site;
+	position->switches_stack = false;
+	position->frame = (struct frame){
+		.pc = position->regs.pc,
+		.sp = position->regs.value[unwinder->arch->sp],
+		.trust = (uint8_t)trust,
+		.is_exact = is_exact || is_trampoline || site->is_planted,
+		.is_trampoline = is_trampoline,
+	};
+}
+
+enum proposal step_apply(struct step *step, const struct rule *rule, enum trust trust, bool is_sure,
+			 struct position *ret)
+{
+	enum applied applied =
+		rule_apply(step->unwinder->process, rule, &step->callee->regs, &ret->regs);
+
+	step->is_memory_missing |= is_sure && applied == APPLY_MEMORY_MISSING;
+	if (applied != APPLIED)
+		return applied == APPLY_OUTERMOST ? PROPOSE_OUTERMOST : PROPOSE_NOTHING;
+	position_init(step->unwinder, ret, rule->is_signal_frame ? TRUST_SIGNAL : trust,
+		      rule->is_signal_frame);
+	if (step_is_plausible(step, ret))
+		return PROPOSE_CALLER;
+	// Fibers and threads that have no table entry to say so end with a return address of 0.
+	if (is_sure && ret->frame.pc == 0 && !step->callee->frame.is_exact && !step->is_trial)
+		return PROPOSE_OUTERMOST;
+	if (is_sure && !ret->site->is_code && !step->smashed_end)
+		step->smashed_end = ret->frame.sp;
+	return PROPOSE_NOTHING;
+}
+
+bool step_is_plausible(const struct step *step, const struct position *caller)
+{
+	const struct core *core = step->unwinder->process->core;
+	const struct frame *from = &step->callee->frame, *to = &caller->frame;
+
+	if (to->trust == TRUST_SIGNAL)
+		return true;
+	if (!caller->site->is_code)
+		return false;
+	// A function that has made no call need not have a frame.
+	if (to->sp > from->sp || caller->switches_stack || (to->sp == from->sp && from->is_exact))
+		return true;
+	// Only tables describe a switch to another stack.
+	return to->trust == TRUST_CFI && core_segment_at(core, to->sp) && to->sp != from->sp;
+}
+
+enum proposal step_take(struct step *step, struct position *ret)
+{
+	if (step->callee->site->is_planted)
+		return PROPOSE_OUTERMOST;
+	for (size_t i = 0; i < ARRAY_SIZE(methods) && !step->is_memory_missing; i++) {
+		enum proposal proposal = methods[i](step, ret);
+
+		if (proposal == PROPOSE_OUTERMOST ||
+		    (proposal == PROPOSE_CALLER && step_is_plausible(step, ret)))
+			return proposal;
+	}
+	return PROPOSE_NOTHING;
+}
