@@ -235,7 +235,16 @@ void variable_frame_deinit(struct variable_frame *frame)
 static void piece_in_register(const struct variable_frame *frame, uint64_t column,
 			      struct piece *piece)
 {
-	if (read_register(frame, column, &piece->number)) {
+	const struct arch *arch = frame->process->arch;
+	const struct float_regs *floats = &arch->float_regs;
+	uint64_t index = column - floats->first_column;
+
+	if (index < floats->count) {
+		piece->kind = PIECE_BYTES;
+		piece->bytes = bytes_slice(frame->float_regs, floats->offset + index * floats->size,
+					   floats->size);
+		piece->availability = piece->bytes.data ? VALUE_KNOWN : VALUE_NOT_SAVED;
+	} else if (read_register(frame, column, &piece->number)) {
 		piece->kind = PIECE_NUMBER;
 	} else {
 		piece->availability = frame->frame->is_exact ? VALUE_UNSUPPORTED : VALUE_NOT_SAVED;

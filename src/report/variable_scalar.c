@@ -138,12 +138,12 @@ static long double extended_real(uint64_t sign_and_exponent, uint64_t mantissa)
 	return sign_and_exponent & 0x8000 ? -magnitude : magnitude;
 }
 
-static bool print_float(FILE *out, UNUSED const struct arch *arch, Dwarf_Die *type,
+static bool print_float(FILE *out, const struct arch *arch, Dwarf_Die *type,
 			const struct scalar *scalar)
 {
 	const char *name = dwarf_diename(type);
 	bool is_quad_by_name = name && strstr(name, "128") && !strstr(name, "ibm");
-	unsigned digits = is_quad_by_name ? QUAD_DIGITS : 0;
+	unsigned digits = is_quad_by_name ? QUAD_DIGITS : arch->long_double_digits;
 	union {
 		uint32_t bits;
 		float value;

@@ -103,7 +103,7 @@ static bool is_shown(Dwarf_Die *die)
 }
 
 const struct report_variables *variables_read(struct process *process,
-					      UNUSED const struct core_thread *thread,
+					      const struct core_thread *thread,
 					      const struct stack *stack, const struct frame *frame,
 					      const struct regs *regs, size_t level,
 					      struct arena *arena)
@@ -113,6 +113,8 @@ const struct report_variables *variables_read(struct process *process,
 
 	if (!regs || !variable_frame_init(process, stack, frame, regs, &context))
 		return NULL;
+	if (frame == stack->frames.items)
+		context.float_regs = thread->float_regs;
 	list_variables(&context, level, &list);
 
 	struct report_variables *variables = arena_alloc(

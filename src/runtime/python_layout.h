@@ -11,8 +11,8 @@ struct python_layout {
 	uint64_t runtime_interpreters;
 	uint64_t interpreter_next, interpreter_threads;
 	uint64_t thread_next, thread_interpreter;
-	uint64_t thread_frame;	// 3.10, and from 3.13
-	uint64_t thread_cframe; // up to 3.12
+	uint64_t thread_frame;	     // 3.10, and from 3.13
+	uint64_t thread_cframe;	     // up to 3.12
 	uint64_t thread_root_cframe; // 3.10
 	uint64_t cframe_previous;
 	uint64_t cframe_frame; // 3.11 and 3.12

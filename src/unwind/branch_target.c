@@ -1,15 +1,8 @@
 #include "unwind/branch_target.h"
 
+#include "unwind/analysis/code.h"
+
 #define STUB_LENGTH 6 // instructions, in aarch64's longest PLT entry
-
-bool branch_decode(struct process *process, uint64_t addr, struct insn *ret)
-{
-	const struct arch *arch = process->arch;
-	uint8_t code[16];
-	size_t size = process_read(process, addr, code, MIN(sizeof(code), arch->insn_max_length));
-
-	return arch->decode && arch->decode((struct bytes){ code, size }, addr, ret);
-}
 
 static bool operand(const struct regs *regs, int slot, uint64_t *ret)
 {
@@ -54,7 +47,7 @@ static uint64_t through_stub(struct process *process, uint64_t addr)
 	uint64_t slot;
 
 	for (uint64_t at = addr, count = 0; count < STUB_LENGTH; at += insn.length, count++) {
-		if (!branch_decode(process, at, &insn) || !run(process, &insn, &regs, &slot))
+		if (!code_decode(process, at, &insn) || !run(process, &insn, &regs, &slot))
 			break;
 		// With -fno-plt a function may be no more than such a jump.
 		if (insn.flow == FLOW_JUMP && insn.is_indirect)
@@ -92,20 +85,15 @@ bool branch_target(struct process *process, const struct insn *insn, uint64_t *r
 
 bool branch_target_of_call(struct process *process, uint64_t addr, uint64_t *ret)
 {
-	const struct arch *arch = process->arch;
+	uint64_t slot = 0, target;
+	struct call call;
+	struct insn insn;
 
-	// A call that names its target or a GOT slot takes 4 to 6 bytes, less any prefix.
-	for (unsigned length = 4; length <= 6; length += arch->insn_alignment) {
-		uint64_t slot = 0, target;
-		struct insn insn;
-
-		if (!branch_decode(process, addr - length, &insn) || insn.length != length ||
-		    insn.flow != FLOW_CALL || !first_target(process, &insn, &slot, &target))
-			continue;
-		if (insn.is_indirect && (process_protection(process, slot) & PF_W))
-			return false;
-		*ret = through_stub(process, target);
-		return true;
-	}
-	return false;
+	if (!code_call_before(process, addr, &call) || !call.target ||
+	    !code_decode(process, call.addr, &insn) ||
+	    !first_target(process, &insn, &slot, &target) ||
+	    (insn.is_indirect && (process_protection(process, slot) & PF_W)))
+		return false;
+	*ret = through_stub(process, target);
+	return true;
 }

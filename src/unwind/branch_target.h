@@ -3,8 +3,6 @@
 
 #include "process/process.h"
 
-bool branch_decode(struct process *process, uint64_t addr, struct insn *ret);
-
 // Looks through the GOT and the PLT. False if the target comes from a register.
 bool branch_target(struct process *process, const struct insn *insn, uint64_t *ret);
 

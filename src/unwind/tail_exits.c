@@ -2,6 +2,7 @@
 
 #include "debuginfo/call_sites.h"
 #include "debuginfo/debuginfo.h"
+#include "unwind/analysis/code.h"
 #include "unwind/branch_target.h"
 
 // A compiler splits a function into two or three parts, and BOLT into a few more.
@@ -54,7 +55,8 @@ static bool read_tail_sites(Dwarf_Die *function, call_site_list *sites)
 static unsigned compiled_length(struct process *process, uint64_t addr, const struct insn *jump)
 {
 	struct insn next;
-	bool is_padded = branch_decode(process, addr + jump->length, &next) && next.is_padding && next.length == 1;
+	bool is_padded = code_decode(process, addr + jump->length, &next) && next.is_padding &&
+			 next.length == 1;
 
 	return jump->length + (unsigned)is_padded;
 }
@@ -67,7 +69,7 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 	uint64_t target;
 
 	for (uint64_t addr = code.start; addr < code.end; addr += insn.length) {
-		if (!branch_decode(process, addr, &insn))
+		if (!code_decode(process, addr, &insn))
 			return false;
 		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
 			continue;

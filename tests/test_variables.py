@@ -1,0 +1,173 @@
+"""--variables, against what the program stored and what gdb reads."""
+
+import json
+import re
+
+import pytest
+
+import cores
+from product import corewalk, frame_of, report
+
+SECRET = "not-for-reports"
+BUILDS = [
+    *(f"{cc} {level}" for cc in cores.COMPILERS for level in ("-O0", "-O2")),
+    "gcc -O2 -gdwarf-4 -gz",
+    "gcc -O2 -gsplit-dwarf",
+    "gcc -O2 -flto",
+    "gcc -O0 -m32",
+    "clang -O2 -gsplit-dwarf",
+]
+FUNCTIONS = ["innermost", "inlined", "forgetful", "in_memory"]
+
+# For gdb's Python: the numbers and pointers of each frame, None where optimised out.
+GDB_SCRIPT = """
+import json
+found, frame = {}, gdb.newest_frame()
+while frame.name() != "main":
+    block, values = frame.block(), found.setdefault(frame.name(), {})
+    while True:
+        for symbol in block:
+            code = symbol.type.strip_typedefs().code
+            if code in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_FLT):
+                value = symbol.value(frame)
+                convert = float if code == gdb.TYPE_CODE_FLT else int
+                values.setdefault(symbol.name, None if value.is_optimized_out else convert(value))
+        if block.function:
+            break
+        block = block.superblock
+    frame = frame.older()
+print("found", json.dumps(found))
+"""
+
+
+@pytest.fixture(scope="module", params=BUILDS)
+def build(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def core(build, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("variables")
+    cc, *flags = build.split()
+    program = cores.build(folder / "program", "variables.c", cc=cc, flags=["-g", *flags])
+    return cores.crash(folder, program, env={"TOKEN": SECRET})
+
+
+@pytest.fixture(scope="module")
+def thread(core):
+    return report(core, "--variables")["threads"][0]
+
+
+def column(thread, function, field="value"):
+    return {each["name"]: each[field] for each in frame_of(thread, function)["variables"]}
+
+
+def without_addresses(values):
+    return {name: value and re.sub(r"0x\w{5,}", "ADDR", value) for name, value in values.items()}
+
+
+def test_values_in_memory(thread):
+    assert without_addresses(column(thread, "in_memory")) == {
+        "secret": "ADDR <environment>",
+        "turn": "3",
+        "calls": "17",
+        "tiny": r"-128 '\200'",
+        "letter": "113 'q'",
+        "is_set": "true",
+        "huge": str(2**64 - 1),
+        "lowest": str(-(2**63)),
+        "wide": "-1.25",
+        "named": "BELOW",
+        "unnamed": "4",
+        "record": '{id = 7, label = ADDR "seven", origin = {...}, small = 5, negative = -9, '
+        'colour = BELOW, tag = "abc", narrow = -2, same = 65534}',
+        "few": "{1, -2, 3}",
+        "many": "{" + "0, " * 16 + "...}",
+        "long_text": '"' + "x" * 200 + '"...',
+        "to_long_text": 'ADDR "' + "x" * 200 + '"...',
+        "wild": "0x10 <not in the core>",
+        "none": "0x0",
+        "callback": "ADDR <nothing>",
+        "strings": "ADDR",
+    }
+
+
+def test_types_are_written_as_in_c(thread):
+    expected = {
+        "secret": "const char *",
+        "turn": "volatile int",
+        "huge": "uint64_t",
+        "named": "enum colour",
+        "record": "struct record",
+        "few": "int [3]",
+        "callback": "void (*)(void)",
+        "strings": "const char *const *",
+    }
+    assert expected.items() <= column(thread, "in_memory", "type").items()
+
+
+def test_arguments_in_registers_and_pieces(thread):
+    assert list(without_addresses(column(thread, "innermost")).items()) == [
+        ("count", "42"),
+        ("ratio", "0.1"),
+        ("part", "2.5"),
+        ("text", r'ADDR "a \"quoted\"\n\tline\033[0m"'),
+        ("pair", "{first = 11, second = 99}"),
+    ]
+
+
+def test_an_inlined_call_has_its_own_variables(thread):
+    arguments = column(thread, "inlined", "argument")
+    assert list(arguments.items()) == [("amount", True), ("reason", True), ("factor", False)]
+    assert {"amount": "99", "factor": "-7"}.items() <= column(thread, "inlined").items()
+
+
+def test_entry_values_and_what_is_optimised_out(build, thread):
+    gone = "0" if "-O0" in build else None
+    assert column(thread, "forgetful") == {"passed": "1234", "gone": gone, "kept": "99"}
+
+
+def test_gdb_agrees(build, core, thread):
+    script = core.parent / "read.py"
+    script.write_text(GDB_SCRIPT)
+    listing = cores.run("gdb", "-nx", "-batch", "-x", script, core.parent / "program", core)
+    theirs = json.loads(re.search(r"^found (.*)", listing, re.MULTILINE)[1])
+    assert list(theirs) == FUNCTIONS
+    for function, values in theirs.items():
+        ours = column(thread, function)
+        for name, value in values.items():
+            if value is None and "split" in build:
+                continue  # gdb 13 cannot read clang's split location lists
+            if (function, name, ours[name]) == ("inlined", "reason", "<not saved>"):
+                continue  # see the next test
+            text = ours[name] and ours[name].split()[0]
+            number = text and (float(text) if isinstance(value, float) else int(text, 0))
+            assert number == value, (function, name)
+
+
+@pytest.mark.parametrize("build", ["clang -O2"], scope="module")
+def test_a_register_that_the_callee_may_change_is_not_trusted(thread):
+    """clang's location for it is the register in which it is passed on, up to the call's end."""
+    assert column(thread, "inlined")["reason"] == "<not saved>"
+
+
+@pytest.mark.parametrize("cc", ["g++", "clang++"])
+def test_cxx(tmp_path, cc):
+    program = cores.build(tmp_path / "shop", "variables.cc", cc=cc, flags=["-g"])
+    thread = report(cores.crash(tmp_path, program), "--variables")["threads"][0]
+    assert without_addresses(column(thread, "shop::Order::pay")) == {
+        "this": "ADDR",
+        "amount": "@ADDR: 30",
+        "other": "@ADDR: {id = 4, state = Closed, total = 9.75}",
+        "next": "Open",
+    }
+    assert column(thread, "shop::Order::pay", "type")["other"] == "shop::Order &"
+
+
+@pytest.mark.parametrize("build", BUILDS[:1], scope="module")
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_memory_is_shown_only_on_request_and_the_environment_never(core, form):
+    assert b"seven" not in corewalk("--format", form, core).stdout
+    shown = corewalk("--format", form, "--variables", core).stdout
+    assert b"seven" in shown
+    assert SECRET.encode() not in shown
