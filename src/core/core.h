@@ -27,6 +27,12 @@ struct core_mapping {
 	const char *path; // as the core has it, with any " (deleted)"
 };
 
+// Where in its file the mapping has `addr`.
+static inline uint64_t core_mapping_offset(const struct core_mapping *mapping, uint64_t addr)
+{
+	return mapping->offset + (addr - mapping->range.start);
+}
+
 // A siginfo_t. Which of the last fields mean anything depends on `number` and `code`.
 struct signal_info {
 	int number, code;

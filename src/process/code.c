@@ -60,8 +60,7 @@ static void report_missing(struct process *process, struct module *module)
 	if (module->private->was_reported || (module->image && image_binary(module->image)))
 		return;
 	module->private->was_reported = true;
-	warnings_add(process->warnings, "%s is missing%s%s", module->path, module->note ? ": " : "",
-		     module->note ? module->note : "");
+	warnings_add(process->warnings, "%s: %s", module->path, module->note ?: "binary not found");
 }
 
 // Has a JIT compiler's name for the address, or nothing.

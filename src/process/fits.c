@@ -88,13 +88,6 @@ static bool auxv_agrees(const struct candidate *candidate)
 	       (!core_auxv(core, AT_PHNUM, &count) || count == header->program_count);
 }
 
-static bool is_mapped_from(const struct core *core, uint64_t addr, uint64_t offset)
-{
-	const struct core_mapping *mapping = core_mapping_at(core, addr);
-
-	return !mapping || addr - mapping->range.start + mapping->offset == offset;
-}
-
 static bool mappings_agree(const struct candidate *candidate)
 {
 	const struct core *core = candidate->process->core;
@@ -103,13 +96,14 @@ static bool mappings_agree(const struct candidate *candidate)
 	for (size_t i = 0; i < layout->load_count; i++) {
 		const struct program_header *load = &layout->loads[i];
 		uint64_t start = candidate->bias + load->vaddr, last = load->file_size - 1;
+		const struct core_mapping *first = core_mapping_at(core, start);
 
 		if (load->file_size == 0)
 			continue;
-		if (!is_mapped_from(core, start, load->offset))
+		if (first && core_mapping_offset(first, start) != load->offset)
 			return false;
 
-		// Code does not go on beyond its last page, nor does its file.
+		// More code was mapped than this file has.
 		const struct core_mapping *mapping = core_mapping_at(core, start + last);
 
 		if ((load->flags & PF_X) && mapping && core->writer == WRITER_KERNEL &&
@@ -125,7 +119,8 @@ static bool dumped_bytes_agree(const struct candidate *candidate, const struct p
 	struct bytes expected = bytes_slice(candidate->file->bytes, load->offset,
 					    MIN(load->file_size, LIMIT_COMPARED_BYTES));
 
-	for (size_t at = 0; at < expected.size;) {
+	// strip changes what the ELF header says of the sections.
+	for (size_t at = load->offset ? 0 : sizeof(Elf64_Ehdr); at < expected.size;) {
 		uint64_t addr = candidate->bias + load->vaddr + at;
 
 		if (!core_is_at_hand(core, addr))
@@ -166,18 +161,19 @@ static bool relocates_code(const struct candidate *candidate)
 static bool constants_agree(const struct candidate *candidate)
 {
 	const struct layout *layout = candidate->layout;
-	bool is_relocated = relocates_code(candidate);
+	const struct elf_header *header = &layout->header;
 
+	if (relocates_code(candidate)) {
+		struct program_header headers = layout->loads[0];
+
+		headers.file_size = header->program_offset +
+				    (uint64_t)header->program_count * header->program_size;
+		return headers.offset != 0 || dumped_bytes_agree(candidate, &headers);
+	}
 	for (size_t i = 0; i < layout->load_count; i++) {
-		struct program_header load = layout->loads[i];
+		const struct program_header *load = &layout->loads[i];
 
-		if (is_relocated)
-			load.file_size = load.offset
-						 ? 0
-						 : layout->header.program_offset +
-							   (uint64_t)layout->header.program_count *
-								   layout->header.program_size;
-		if (!(load.flags & PF_W) && !dumped_bytes_agree(candidate, &load))
+		if (!(load->flags & PF_W) && !dumped_bytes_agree(candidate, load))
 			return false;
 	}
 	return true;

@@ -38,7 +38,7 @@ static bool is_loaded(const struct core *core, const struct core_mapping *first,
 		}
 		if (!mapping || !is_same_file(mapping, first))
 			continue;
-		if (addr - mapping->range.start + mapping->offset != load->offset)
+		if (core_mapping_offset(mapping, addr) != load->offset)
 			return false;
 		in_place += i == 0 || mapping != first;
 	}
