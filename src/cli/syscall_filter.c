@@ -30,7 +30,7 @@
 // clang-format off
 static const uint16_t allowed[] = {
 	// Reading.
-	SYS_read, SYS_readv, SYS_pread64, SYS_preadv, SYS_lseek, SYS_close, SYS_dup, SYS_openat2,
+	SYS_read, SYS_readv, SYS_pread64, SYS_preadv, SYS_lseek, SYS_close, SYS_dup,
 	SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs, SYS_faccessat,
 	SYS_faccessat2, SYS_readlinkat, SYS_getdents64, SYS_getcwd, SYS_fadvise64, SYS_readahead,
 	// Writing, which Landlock keeps inside the cache.
@@ -133,7 +133,7 @@ static void emit_conditions(struct program *program)
 		emit_condition(program, &conditions[i]);
 }
 
-bool syscall_filter_install(bool for_sanitizer)
+bool syscall_filter_install(bool with_openat2, bool for_sanitizer)
 {
 	struct program program = { 0 };
 
@@ -142,6 +142,8 @@ bool syscall_filter_install(bool for_sanitizer)
 	emit(&program, BPF_RET, REFUSE, 0, 0);
 	emit_load(&program, offsetof(struct seccomp_data, nr));
 	emit_allowed(&program, allowed, ARRAY_SIZE(allowed));
+	if (with_openat2)
+		emit_allowed(&program, &(uint16_t){ SYS_openat2 }, 1);
 	if (for_sanitizer)
 		emit_allowed(&program, allowed_for_sanitizer, ARRAY_SIZE(allowed_for_sanitizer));
 	emit_conditions(&program);
