@@ -1,0 +1,210 @@
+"""`corewalk CORE`: its options, inputs, messages and exit statuses."""
+
+import json
+import os
+import resource
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+import cores
+from processes import group_is_gone, on_terminal, read_terminal, started
+from product import corewalk, functions, report
+
+STACK = ["add_amount", "post_entry", "apply_batch"]
+
+
+def stack_in(done):
+    return functions(json.loads(done.stdout)["threads"][0])[:3]
+
+
+def message_of(done):
+    assert done.stdout == b""
+    (line,) = done.stderr.decode().splitlines()
+    assert line.startswith("corewalk: ")
+    return line
+
+
+def test_help_and_version():
+    assert b"corewalk triage" in corewalk("--help").stdout
+    assert corewalk("triage", "-h").stdout == corewalk("--help").stdout
+    assert corewalk("--version").stdout.startswith(b"corewalk 0.")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "no core"),
+        ("a b", "EXE -c CORE"),
+        ("--bogus a", "--bogus"),
+        ("-x a", "-x"),
+        ("a --format", "--format needs a value"),
+        ("--format yaml a", "yaml"),
+        ("--format junit a", "triage"),
+        ("--max-frames -1 a", "--max-frames"),
+        ("--max-frames 3x a", "3x"),
+        ("--fail-on new a", "does not apply"),
+        ("triage", "a file or a folder"),
+        ("triage --format sentry a", "sentry"),
+        ("triage --fail-on old a", "never, crash or new"),
+        ("triage -j 0 a", "--jobs"),
+        ("run --", "a command"),
+        ("doctor a", "no arguments"),
+    ],
+)
+def test_wrong_usage(arguments, words):
+    assert words in message_of(corewalk(*arguments.split(), status=2))
+
+
+def test_bad_input_is_named_with_its_cause(tmp_path, ledger_core):
+    (tmp_path / "nothing").touch()
+    (tmp_path / "other.json").write_text('{"name": "package"}')
+    for path, cause in [
+        (tmp_path / "nothing", "empty"),
+        (tmp_path / "absent", "No such file"),
+        (tmp_path / "other.json", "corewalk"),
+        (tmp_path, "triage"),
+        (ledger_core.with_name("ledger"), "executable"),
+        ("/dev/zero", "core"),
+    ]:
+        _, name, said = message_of(corewalk(path, status=1)).split(": ", 2)
+        assert name == str(path) and cause in said
+
+
+def test_bad_paths_in_options_are_named(tmp_path, ledger_core):
+    os.mkfifo(tmp_path / "fifo")
+    for option, path, cause in [
+        ("--exe", tmp_path / "absent", "No such file"),
+        ("--exe", tmp_path / "fifo", "not a regular file"),
+        ("--exe", __file__, "not an ELF file"),
+        ("--exe", ledger_core, "a core"),
+        ("--sysroot", ledger_core, "Not a directory"),
+        ("--search", tmp_path / "absent", "No such file"),
+        ("--perf-map", tmp_path, "Is a directory"),
+    ]:
+        said = message_of(corewalk(option, path, ledger_core, status=1))
+        assert f"{option} {path}: {cause}" in said
+
+
+def test_a_name_cannot_steer_the_terminal():
+    said = message_of(corewalk(b"a\x1b[2J\n\xff", status=1))
+    assert said.isascii() and said.isprintable()
+
+
+def test_arguments_as_coredumpctl_passes_them(tmp_path):
+    core = cores.crash(tmp_path, cores.build(tmp_path / "ledger", "ledger.c"))
+    moved = (tmp_path / "ledger").rename(tmp_path / "moved")
+    assert stack_in(corewalk("--format", "json", moved, "-c", core)) == STACK
+
+    done = corewalk("--format", "json", tmp_path / "ledger", "-c", core)
+    assert json.loads(done.stdout)["crash"]["signal"] == "SIGSEGV"
+    assert b"going on without it" in done.stderr
+
+
+def test_standard_input_as_a_file_and_as_a_pipe(tmp_path, ledger_core):
+    expected = report(ledger_core)["threads"]
+    with open(ledger_core, "rb") as file:
+        assert report("-", stdin=file)["threads"] == expected
+    packed = subprocess.check_output([cores.need("zstd"), "-c", ledger_core])
+    for content in (ledger_core.read_bytes(), packed):
+        assert report("-", input=content, env={"TMPDIR": str(tmp_path)})["threads"] == expected
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_fifo_waits_for_its_writer(tmp_path, ledger_core):
+    os.mkfifo(tmp_path / "fifo")
+    with started(tmp_path / "fifo") as process:
+        (tmp_path / "fifo").write_bytes(ledger_core.read_bytes())
+        assert b"post_entry" in process.communicate()[0]
+
+
+def test_a_pipe_is_spooled_with_its_holes(tmp_path, ledger_core):
+    content = ledger_core.read_bytes()
+    with started("-", stdin=subprocess.PIPE, env={"TMPDIR": str(tmp_path)}) as process:
+        process.stdin.write(content)
+        process.stdin.flush()
+        folder = f"/proc/{process.pid}/fd"
+        links = [f"{folder}/{name}" for name in os.listdir(folder)]
+        (spool,) = (link for link in links if os.readlink(link).startswith(str(tmp_path)))
+        assert os.stat(spool).st_blocks * 512 < len(content) / 4
+
+
+def test_no_room_to_spool(ledger_core):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))
+
+    done = corewalk("-", input=ledger_core.read_bytes(), preexec_fn=limit, status=1)
+    assert "temporary file" in message_of(done)
+
+
+def test_a_stored_report_renders_as_its_core_does(ledger_core):
+    stored = corewalk("--format", "json", ledger_core).stdout
+    assert corewalk("-", input=stored).stdout == corewalk(ledger_core).stdout
+    assert corewalk("--format", "json", "-", input=stored).stdout == stored
+
+
+def test_colour_and_source_only_on_a_terminal(ledger_core):
+    def shown(*arguments, **env):
+        with on_terminal(*arguments, ledger_core, env=env) as terminal:
+            return read_terminal(terminal)
+
+    colour, source = b"m\x1b[", b"account->balance += amount"
+    assert b"\x1b[0m" in shown() and source in shown()
+    for plain in (shown(NO_COLOR="1"), shown(TERM="dumb"), shown("--color", "never")):
+        assert b"\x1b[0m" not in plain and colour not in plain and source in plain
+    piped = corewalk(ledger_core).stdout
+    assert b"\x1b" not in piped and source not in piped
+    assert b"\x1b" in corewalk("--color", "always", ledger_core).stdout
+
+
+def test_a_terminal_is_not_read_as_a_core():
+    with on_terminal("-") as terminal:
+        assert b"standard input: is a terminal" in read_terminal(terminal)
+
+
+@pytest.mark.parametrize("command", [[], ["triage"], ["triage", "--format", "ndjson"]])
+def test_output_that_cannot_be_written(command, ledger_core):
+    with open("/dev/full", "wb") as full, started(*command, ledger_core, stdout=full) as process:
+        assert b"No space left" in process.communicate()[1]
+        assert process.returncode == 1 and group_is_gone(process)
+
+    reader, writer = os.pipe()
+    os.close(reader)
+    with started(*command, ledger_core, stdout=writer) as process:
+        os.close(writer)
+        assert process.communicate()[1] == b""
+        assert process.returncode == -signal.SIGPIPE and group_is_gone(process)
+
+
+def test_closed_standard_output_is_a_failure(ledger_core):
+    assert "cannot write" in message_of(
+        corewalk(ledger_core, preexec_fn=lambda: os.close(1), status=1)
+    )
+
+
+def test_the_cache_folder_is_private_and_optional(tmp_path, ledger_core):
+    at_home = {"XDG_CACHE_HOME": "", "HOME": str(tmp_path)}
+    folder = tmp_path / ".cache/corewalk"
+    expected = corewalk("--no-cache", ledger_core, env=at_home).stdout
+    assert not folder.exists()
+    assert corewalk(ledger_core, env=at_home).stdout == expected
+    assert folder.stat().st_mode & 0o777 == 0o700
+
+    shutil.rmtree(folder)
+    folder.mkdir()
+    folder.chmod(0o777)
+    assert corewalk(ledger_core, env=at_home).stdout == expected
+    assert not list(folder.iterdir())
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_reads_other_users_files_and_leaves_their_home_alone(tmp_path):
+    core = cores.crash(tmp_path, cores.build(tmp_path / "ledger", "ledger.c"))
+    for path in (tmp_path, tmp_path / "ledger"):
+        os.chown(path, 54321, 54321)
+        path.chmod(0o700)
+    done = corewalk("--format", "json", core, env={"XDG_CACHE_HOME": "", "HOME": str(tmp_path)})
+    assert stack_in(done) == STACK
+    assert not (tmp_path / ".cache").exists()

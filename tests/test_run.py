@@ -1,0 +1,169 @@
+"""`corewalk run` and `corewalk doctor`."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import cores
+from processes import started
+from product import COREWALK, corewalk
+
+pytestmark = cores.needs_kernel_cores
+
+
+@pytest.fixture(scope="module")
+def bugs(tmp_path_factory):
+    return cores.build(tmp_path_factory.mktemp("bugs") / "bugs", "bugs.c")
+
+
+def has_process_events():
+    """Whether corewalk can see a grandchild die."""
+    done = corewalk("run", "--", "sh", "-c", "ulimit -c 0; sh -c 'kill -ABRT $$'; true")
+    return b"died of SIGABRT" in done.stderr
+
+
+def run(folder, *command, options=(), status=0, wrapper=()):
+    """The groups, and what was said on standard error."""
+    arguments = ["run", "--format", "json", "-o", "result.json", *options, "--", *command]
+    done = subprocess.run(
+        [*wrapper, COREWALK, *arguments], cwd=folder, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == status, done.stderr
+    parsed = json.loads((folder / "result.json").read_text())
+    assert parsed["errors"] == []
+    return parsed["groups"], done.stderr
+
+
+def causes(groups):
+    return sorted(group["example"]["crash"]["cause"] for group in groups for _ in group["cores"])
+
+
+def test_streams_and_status_pass_through(tmp_path):
+    script = "cat; echo oops >&2; exit 7"
+    done = corewalk("run", "-o", "out", "sh", "-c", script, input=b"in", cwd=tmp_path, status=7)
+    assert done.stdout == b"in" and done.stderr.startswith(b"oops\n")
+
+
+def test_a_command_that_cannot_start(tmp_path):
+    assert b"absent: No such file" in corewalk("run", "./absent", status=127).stderr
+    assert b"Permission denied" in corewalk("run", tmp_path, status=126).stderr
+
+
+def test_bad_options_are_refused_before_the_command_runs(tmp_path):
+    for option in ("--baseline", "--output"):
+        corewalk("run", option, "absent/file", "touch", "ran", cwd=tmp_path, status=1)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_crash_of_the_command_itself(tmp_path, bugs):
+    groups, _ = run(tmp_path, bugs, "null", status=128 + signal.SIGSEGV)
+    assert causes(groups) == ["null-dereference"]
+
+
+def test_make_with_a_test_that_crashes_in_a_subfolder(tmp_path):
+    (tmp_path / "Makefile").write_text(
+        "check:\n\tmkdir -p out/tests\n"
+        f"\tgcc -g -o out/bugs {cores.PROGRAMS}/bugs.c\n"
+        "\tcd out/tests && ../bugs assert\n"
+    )
+    (group,), _ = run(tmp_path, cores.need("make"), options=["--search", "out"], status=2)
+    assert "fail_assertion" in group["signature"] and "/out/tests/core" in group["cores"][0]
+
+
+def test_ctest_with_two_tests_that_crash(tmp_path, bugs):
+    (tmp_path / "CTestTestfile.cmake").write_text("subdirs(null abort)\n")
+    for bug in ("null", "abort"):
+        (tmp_path / bug).mkdir()
+        (tmp_path / bug / "CTestTestfile.cmake").write_text(f"add_test({bug} {bugs} {bug})\n")
+    groups, _ = run(tmp_path, cores.need("ctest"), "-j2", status=8)
+    assert causes(groups) == ["abort", "null-dereference"]
+
+
+@pytest.mark.parametrize("in_container", [False, True])
+def test_only_the_commands_cores_are_taken_wherever_they_are(tmp_path, bugs, in_container):
+    # A network namespace has no process events.
+    wrapper = ["unshare", "--net"] if in_container else []
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+        pytest.skip("cannot make a network namespace")
+    work, far = tmp_path / "work", tmp_path / "far/away"
+    far.mkdir(parents=True)
+    cores.crash(work / "older", bugs, "abort", name="core")
+    (work / "stranger").mkdir()
+    (work / "bare").mkdir()
+    os.mkfifo(work / "go")
+    os.mkfifo(work / "done")
+    crash_meanwhile = f"cat ../go; {bugs} abort; echo >../done"
+    script = f"""echo >go; cat done
+        (cd {far}; {bugs} null; true)
+        (cd bare; exec env -i {bugs} assert); true"""
+    with subprocess.Popen(
+        ["sh", "-c", crash_meanwhile], cwd=work / "stranger", preexec_fn=cores.allow_cores
+    ):
+        groups, _ = run(
+            work, "sh", "-c", script, options=["--fail-on", "crash"], status=3, wrapper=wrapper
+        )
+    assert causes(groups) == ["assertion", "null-dereference"]
+    assert list((work / "stranger").glob("core*"))
+
+
+def test_a_core_is_rescued_before_the_next_replaces_it(tmp_path, bugs):
+    if not has_process_events():
+        pytest.skip("needs the kernel's process events")
+    # Goes on only once corewalk holds the first core open.
+    held = "ls -l /proc/$PPID/fd | grep -q '/core[.0-9]*$'"
+    script = f"{bugs} null; until {held}; do sleep 0.01; done; {bugs} abort; true"
+    assert causes(run(tmp_path, "sh", "-c", script)[0]) == ["abort", "null-dereference"]
+
+
+@pytest.mark.parametrize("ending", ["exec {} null", "{} null; exit $?"])
+def test_a_death_without_a_core_is_said_plainly(tmp_path, bugs, ending):
+    script = "ulimit -c 0; " + ending.format(bugs)
+    groups, said = run(tmp_path, "sh", "-c", script, status=128 + signal.SIGSEGV)
+    assert groups == [] and "died of SIGSEGV" in said and "without a core" in said
+
+
+def test_the_command_can_still_be_traced(tmp_path, bugs):
+    debugger = [cores.need("gdb"), "-nx", "-batch", "-ex", "run", "--args", bugs, "none"]
+    assert b"exited normally" in corewalk("run", *debugger, cwd=tmp_path).stdout
+
+
+AWAIT_SIGNAL = """import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+print("ready", flush=True)
+sys.exit(signal.sigwait([signal.SIGTERM]))"""
+
+
+def test_a_signal_is_passed_on(tmp_path):
+    with started("run", sys.executable, "-c", AWAIT_SIGNAL, cwd=tmp_path) as process:
+        assert process.stdout.readline() == b"ready\n"
+        process.terminate()
+        assert process.wait() == signal.SIGTERM
+
+
+def test_an_interrupt_ends_both(tmp_path):
+    with started("run", "sh", "-c", "echo; exec sleep 300", cwd=tmp_path) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait() == -signal.SIGINT
+
+
+def test_doctor_finds_its_core_and_removes_it(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, resource.RLIM_INFINITY))
+
+    (tmp_path / "core").write_text("precious")
+    said = corewalk("doctor", cwd=tmp_path, env={"TMPDIR": str(tmp_path)}, preexec_fn=limit).stdout
+    assert f"left {tmp_path}/".encode() in said and b"ulimit -c unlimited" in said
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_doctor_explains_a_hard_limit():
+    # Root could otherwise raise it.
+    wrapper = "setpriv --bounding-set -sys_resource" if os.geteuid() == 0 else ""
+    done = subprocess.run(f"ulimit -c 0; {wrapper} {COREWALK} doctor", shell=True, capture_output=True)
+    assert done.returncode == 1 and b"hard limit on" in done.stdout and b"--ulimit" in done.stdout
