@@ -173,7 +173,7 @@ def test_a_core_that_shrinks_gives_what_is_left(mock, stripped, tmp_path):
     if process.returncode == 0:
         assert functions(json.loads(output)["threads"][0])[0] == "add_amount"
     else:
-        assert process.returncode == 1 and b"cut" in errors or b"truncated" in errors
+        assert process.returncode == 1 and (b"cut" in errors or b"truncated" in errors)
 
 
 def test_a_core_that_kills_its_worker_is_an_error(mock, stripped, ledger_core):

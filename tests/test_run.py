@@ -27,6 +27,18 @@ def has_process_events():
     return b"died of SIGABRT" in done.stderr
 
 
+def container(*shared):
+    """A wrapper under which there are no process events, and few folders to search."""
+    wrapper = [cores.need("bwrap"), "--unshare-net", "--proc", "/proc", "--dev", "/dev"]
+    for path in ("/usr", "/bin", "/lib", "/lib64", COREWALK):
+        wrapper += ["--ro-bind-try", path, path]
+    for path in shared:
+        wrapper += ["--bind", path, path]
+    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
+        pytest.skip("cannot make a container")
+    return wrapper
+
+
 def run(folder, *command, options=(), status=0, wrapper=()):
     """The groups, and what was said on standard error."""
     arguments = ["run", "--format", "json", "-o", "result.json", *options, "--", *command]
@@ -86,10 +98,7 @@ def test_ctest_with_two_tests_that_crash(tmp_path, bugs):
 
 @pytest.mark.parametrize("in_container", [False, True])
 def test_only_the_commands_cores_are_taken_wherever_they_are(tmp_path, bugs, in_container):
-    # A network namespace has no process events.
-    wrapper = ["unshare", "--net"] if in_container else []
-    if subprocess.run([*wrapper, "true"], capture_output=True).returncode:
-        pytest.skip("cannot make a network namespace")
+    wrapper = container(tmp_path, bugs) if in_container else []
     work, far = tmp_path / "work", tmp_path / "far/away"
     far.mkdir(parents=True)
     cores.crash(work / "older", bugs, "abort", name="core")
@@ -125,6 +134,13 @@ def test_a_death_without_a_core_is_said_plainly(tmp_path, bugs, ending):
     script = "ulimit -c 0; " + ending.format(bugs)
     groups, said = run(tmp_path, "sh", "-c", script, status=128 + signal.SIGSEGV)
     assert groups == [] and "died of SIGSEGV" in said and "without a core" in said
+
+
+def test_a_container_says_what_it_can_of_a_death_without_a_core(tmp_path, bugs):
+    script = f"ulimit -c 0; {bugs} null; exit $?"
+    wrapper = container(tmp_path, bugs)
+    _, said = run(tmp_path, "sh", "-c", script, status=128 + signal.SIGSEGV, wrapper=wrapper)
+    assert "died of SIGSEGV, but without a core" in said
 
 
 def test_the_command_can_still_be_traced(tmp_path, bugs):

@@ -71,7 +71,9 @@ static bool is_ours(void *context, struct core *core)
 {
 	const struct run *run = context;
 
-	return descendants_include(&run->descendants, core->pid) || holds_mark(core, run->mark);
+	return descendants_include(&run->descendants, core->pid) ||
+	       descendants_include(&run->descendants, core->parent_pid) ||
+	       holds_mark(core, run->mark);
 }
 
 static void on_outcome(void *context, const struct outcome *outcome)
@@ -137,16 +139,17 @@ static void collect_from_folders(struct run *run)
 {
 	const char *const far[] = { scratch_folder(), "/tmp", "/var/tmp", "/" };
 
-	// qemu-user writes a core itself, and then dies without one.
+	// Here any name will do: scripts rename cores, and qemu-user writes its own and then dies
+	// without one.
 	run->is_near = true;
 	if (may_lack_core(run) || run->reported < run->descendants.casualties.count)
-		core_search_tree(&run->search, ".");
+		core_search_tree(&run->search, ".", "");
 	analyse_found(run);
 	run->is_near = false;
 	if (run->setup.destination != CORES_IN_WORKING_FOLDER || run->setup.raised.rlim_max == 0)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(far) && may_lack_core(run); i++) {
-		core_search_tree(&run->search, far[i]);
+		core_search_tree(&run->search, far[i], run->setup.name_prefix);
 		analyse_found(run);
 	}
 }

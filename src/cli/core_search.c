@@ -192,12 +192,11 @@ void core_search_expected(struct core_search *search, const char *folder)
 		start_walk(&walk, arena_printf(&search->arena, "%s/%s", folder, setup->folder));
 }
 
-void core_search_tree(struct core_search *search, const char *folder)
+void core_search_tree(struct core_search *search, const char *folder, const char *name_prefix)
 {
-	// Any name will do: scripts rename cores, and qemu-user has a pattern of its own.
 	struct walk walk = {
 		.search = search,
-		.name_prefix = "",
+		.name_prefix = name_prefix,
 		.is_recursive = true,
 		.is_final = true,
 	};

@@ -34,7 +34,7 @@ void core_search_expected(struct core_search *search, const char *folder);
 
 // Looks at everything below `folder` on local file systems, but for /usr and what earlier calls
 // saw.
-void core_search_tree(struct core_search *search, const char *folder);
+void core_search_tree(struct core_search *search, const char *folder, const char *name_prefix);
 
 // systemd-coredump stores a core some time after the process has gone. Waits a moment, and says
 // whether one may still come. `is_expected`: a core is known to be missing.
