@@ -42,7 +42,9 @@ static void add_fault(struct report *report, const struct arch *arch, const stru
 	int number = origin->signal.number;
 	char text[256];
 
-	if (number == SIGSEGV || number == SIGBUS) {
+	// Without the kernel's word or the memory map's, the operand is only a guess.
+	if (number == SIGBUS ||
+	    (number == SIGSEGV && (origin->signal.code != CODE_UNKNOWN || fault->certain_signal))) {
 		crash->has_address = fault->has_address;
 		crash->address = fault->address;
 		crash->access = fault->access;
@@ -58,8 +60,6 @@ static void add_fault(struct report *report, const struct arch *arch, const stru
 void detail_add_signal(struct report *report, struct process *process, const struct origin *origin)
 {
 	const struct signal_info *signal = &origin->signal;
-	const struct regs *regs = origin->interruption ? &origin->interruption->regs
-						       : &process->core->threads.items[0].regs;
 	struct report_crash *crash = &report->crash;
 
 	add_registers(report, process, origin->interruption);
@@ -74,7 +74,7 @@ void detail_add_signal(struct report *report, struct process *process, const str
 	if (origin->kind == ORIGIN_SENT && signal_was_sent(signal))
 		crash->sender_pid = signal->sender_pid;
 	if (origin->kind == ORIGIN_FAULT)
-		add_fault(report, process->arch, origin, regs->pc);
+		add_fault(report, process->arch, origin, origin_regs(process, origin)->pc);
 }
 
 static const char *string_member(struct arena *arena, struct json_object *object, const char *key)

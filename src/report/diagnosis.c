@@ -52,6 +52,22 @@ static const char *describe_signal(struct arena *arena, int number)
 	return signal_name(number) ?: arena_printf(arena, "signal %d", number);
 }
 
+static void judge_system_call(struct diagnosis *diagnosis)
+{
+	const struct signal_info *signal = &diagnosis->origin.signal;
+	struct arena *arena = &diagnosis->report->arena;
+	struct verdict *verdict = &diagnosis->verdict;
+
+	verdict->cause = CAUSE_BAD_SYSCALL;
+	verdict->what = "forbidden system call";
+	if (signal->code == CODE_UNKNOWN)
+		return;
+	verdict->detail = system_call_name(arena, signal->syscall_arch, signal->syscall)
+				  ?: arena_printf(arena, "%d", signal->syscall);
+	verdict->what = arena_printf(arena, "%s %s", verdict->what, verdict->detail);
+	diagnosis->report->crash.syscall = verdict->detail;
+}
+
 static void judge_fault(struct diagnosis *diagnosis)
 {
 	const struct origin *origin = &diagnosis->origin;
@@ -59,19 +75,6 @@ static void judge_fault(struct diagnosis *diagnosis)
 	struct process *process = diagnosis->process;
 	struct verdict *verdict = &diagnosis->verdict;
 
-	if (signal->number == SIGSYS) {
-		const char *name = signal->code == CODE_UNKNOWN
-					   ? NULL
-					   : system_call_name(&process->arena, signal->syscall_arch,
-							      signal->syscall);
-
-		diagnosis->report->crash.syscall = arena_strdup(&diagnosis->report->arena, name);
-		verdict->cause = CAUSE_BAD_SYSCALL;
-		verdict->detail = name ?: arena_printf(&process->arena, "%d", signal->syscall);
-		verdict->what =
-			arena_printf(&process->arena, "forbidden system call %s", verdict->detail);
-		return;
-	}
 	fault_judge(process, diagnosis->stacks, signal, &origin->fault, verdict);
 	if (origin->fault.insn.flow == FLOW_TRAP)
 		last_words_judge_trap(process, diagnosis->stacks, signal->number, verdict);
@@ -133,7 +136,9 @@ static void judge_origin(struct diagnosis *diagnosis)
 	struct verdict *verdict = &diagnosis->verdict;
 
 	verdict->first_frame = origin->frame;
-	if (origin->kind == ORIGIN_FAULT) {
+	if (origin->kind == ORIGIN_FAULT && origin->signal.number == SIGSYS) {
+		judge_system_call(diagnosis);
+	} else if (origin->kind == ORIGIN_FAULT) {
 		judge_fault(diagnosis);
 	} else if (origin->kind == ORIGIN_RAISED) {
 		judge_raised(diagnosis);
@@ -156,6 +161,12 @@ static void add_waits(struct diagnosis *diagnosis)
 	const struct core *core = diagnosis->process->core;
 	AUTO_FREE struct thread_wait *waits = waits_read(diagnosis->process, diagnosis->stacks,
 							 diagnosis->is_stopped_from_outside);
+	const struct origin *origin = &diagnosis->origin;
+
+	if (diagnosis->is_stopped_from_outside && !waits[0].kind)
+		wait_read_interrupted(diagnosis->process, diagnosis->stacks, origin->frame,
+				      origin_regs(diagnosis->process, origin), &waits[0]);
+
 	size_t at = 0;
 	size_t length = waits_find_cycle(core, waits, &at);
 
@@ -242,7 +253,8 @@ void report_diagnose(struct report *report, struct process *process, const struc
 	bool is_deadlock = diagnosis.is_stopped_from_outside && diagnosis.cycle.count;
 
 	if (is_deadlock)
-		*verdict = (struct verdict){ CAUSE_DEADLOCK, .what = "deadlock" };
+		*verdict = (struct verdict){ CAUSE_DEADLOCK, .what = "deadlock",
+					     .first_frame = diagnosis.origin.frame };
 	crash->cause = cause_names[verdict->cause];
 	crash->message = arena_strdup(&report->arena, verdict->message);
 

@@ -117,6 +117,20 @@ static void take_jump(uint64_t target, struct fault *fault)
 	fault->certain_signal = SIGSEGV;
 }
 
+static bool divides_by_nonzero(struct process *process, const struct regs *regs,
+			       const struct insn *insn)
+{
+	uint64_t value = 0, addr;
+
+	if (!insn->is_division || !insn->divisor_size)
+		return false;
+	if (insn->divisor != REG_NONE)
+		regs_get(regs, insn->divisor, &value);
+	else if (insn->access_count && access_address(process->arch, regs, insn->accesses, &addr))
+		process_read_uint(process, addr, insn->divisor_size, &value);
+	return sign_extend(value, 8U * insn->divisor_size) != 0;
+}
+
 static void decode_at(struct process *process, uint64_t pc, struct fault *fault)
 {
 	uint8_t *code = ARENA_ARRAY(&process->arena, uint8_t, process->arch->insn_max_length);
@@ -141,6 +155,7 @@ void fault_examine(struct process *process, const struct regs *regs,
 		return;
 	}
 	decode_at(process, regs->pc, ret);
+	ret->divides_by_nonzero = divides_by_nonzero(process, regs, &ret->insn);
 	if (is_told) {
 		ret->has_address = true;
 		ret->address = signal->address;

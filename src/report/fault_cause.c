@@ -179,7 +179,8 @@ static void judge_arithmetic(const struct signal_info *signal, const struct faul
 {
 	if (fault->divides_by_nonzero)
 		judge(verdict, CAUSE_UNKNOWN, "integer overflow in a division");
-	else if (signal->code == FPE_INTDIV || fault->certain_signal == SIGFPE)
+	else if (signal->code == FPE_INTDIV ||
+		 (signal->code == CODE_UNKNOWN && fault->insn.is_division))
 		judge(verdict, CAUSE_DIVIDE_BY_ZERO, "integer division by zero");
 	else if (signal->code == FPE_FLTDIV)
 		judge(verdict, CAUSE_DIVIDE_BY_ZERO, "floating-point division by zero");

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "runtime/search.h"
+#include "runtime/waits.h"
 
 static const char libc_files[] = "libc.so* libc-2.* ld-musl-* libc.musl-*";
 static const char runtime_files[] =
@@ -29,8 +30,9 @@ static const char libc_functions[] =
 	"clock_nanosleep read write poll select syscall exit qsort qsort_r msort_with_tmp* printf "
 	"fprintf sprintf snprintf vfprintf vsnprintf printf_core puts fputs fwrite fread fclose";
 
-static const char clone_suffixes[] = ".cold* .part.* .isra.* .constprop.* .lto_priv.* .llvm.* "
-				     ".localalias* .__uniq.* .specialized.* .abi0";
+static const char clone_suffixes[] =
+	".cold .cold.* .part.* .isra.* .constprop.* .lto_priv.* .llvm.* "
+	".localalias* .__uniq.* .specialized.* .abi0";
 
 static bool pattern_matches(const char *text, const char *pattern, size_t size)
 {
@@ -202,6 +204,9 @@ bool frame_is_runtime(struct process *process, const struct module *libc, const 
 
 	const char *name = frame_symbol(process, frame);
 
+	// A static C library has too many wrappers of system calls to list.
+	if (module && module == libc && frame->is_exact && follows_system_call(process, frame->pc))
+		return true;
 	if (!name)
 		return false;
 	if (name_matches(name, rust_library) || strstr(name, " as core::ops::function::"))

@@ -15,6 +15,8 @@
 
 #define NOWHERE SIZE_MAX
 
+static const char raisers[] =
+	"abort raise gsignal kill tkill tgkill pthread_kill __pthread_kill* runtime.raise*";
 static const char throwers[] = "__cxa_throw std::rethrow_exception*";
 static const char terminators[] = "std::terminate std::__terminate __cxxabiv1::__terminate "
 				  "__cxa_call_terminate __gnu_cxx::__verbose_terminate_handler*";
@@ -113,6 +115,14 @@ bool frames_show_abort(struct process *process, const struct stack *stack, size_
 
 	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
 	return scene_find(&scene, "abort runtime.dieFromSignal runtime.raise*") != NOWHERE;
+}
+
+bool frames_may_raise(struct process *process, const struct stack *stack, size_t first)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
+	return scene_find(&scene, raisers) != NOWHERE || scene_find(&scene, "*") == NOWHERE;
 }
 
 static const char *joined(const struct scene *scene, const char *start, const char *rest)
@@ -341,7 +351,7 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 		return;
 	}
 
-	bool is_nameless = scene_find(&scene, "abort *raise* gsignal *kill*") == NOWHERE;
+	bool is_nameless = scene_find(&scene, raisers) == NOWHERE;
 
 	if (judge_go(&scene, verdict) || judge_rust(&scene, verdict) ||
 	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, is_nameless, verdict))

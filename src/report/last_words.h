@@ -7,6 +7,9 @@
 // Whether the frames from `first` on are those of abort().
 bool frames_show_abort(struct process *process, const struct stack *stack, size_t first);
 
+// Whether they send a signal, or have no names to deny it.
+bool frames_may_raise(struct process *process, const struct stack *stack, size_t first);
+
 // For a thread that raised `signal` at `verdict->first_frame`. Leaves the verdict as it is if
 // nothing says why.
 void last_words_judge(struct process *process, const struct stack *stack, int signal,

@@ -33,6 +33,15 @@ static bool is_trap_at(struct process *process, uint64_t pc)
 	return fault.insn.flow == FLOW_TRAP;
 }
 
+// Traps also fill the room before a function.
+static bool follows_trap(struct process *process, uint64_t pc)
+{
+	struct symbol symbol;
+
+	return is_trap_at(process, pc - process->arch->insn_alignment) &&
+	       !(process_symbol_at(process, pc, &symbol) && symbol.range.start == pc);
+}
+
 // A debugger's own stops: attaching, an interrupt, or a breakpoint that it has since removed.
 static bool is_snapshot(struct process *process, int number)
 {
@@ -43,8 +52,7 @@ static bool is_snapshot(struct process *process, int number)
 	if (process->core->writer != WRITER_GDB)
 		return false;
 	return number == SIGINT || number == SIGTSTP ||
-	       (number == SIGTRAP && !is_trap_at(process, pc) &&
-		!is_trap_at(process, pc - process->arch->insn_alignment));
+	       (number == SIGTRAP && !is_trap_at(process, pc) && !follows_trap(process, pc));
 }
 
 // Which word of a signal frame's registers has this name, or else this slot; -1 if none.
@@ -68,12 +76,13 @@ enum answer {
 // Whether the processor marked the interrupted instruction as having faulted.
 static enum answer was_faulting(struct process *process, const struct interruption *interruption)
 {
+	const struct arch *arch = process->arch;
 	const struct signal_frame *kind = interruption->kind;
-	int index = kind ? saved_index(kind, "eflags", REG_NONE) : -1;
+	int index = kind && arch->flags ? saved_index(kind, arch->flags, REG_NONE) : -1;
 
 	if (index < 0 || !interruption->registers_addr)
 		return MAYBE;
-	return word_at(process, interruption->registers_addr, index) & BIT(16) ? YES : NO;
+	return word_at(process, interruption->registers_addr, index) & arch->fault_flag ? YES : NO;
 }
 
 // The kernel leaves old bytes there unless the handler asked for a siginfo, so these must agree
@@ -96,7 +105,7 @@ static bool read_siginfo(struct process *process, const struct interruption *int
 	if (!signal_is_fault(ret) || (ret->code > LARGEST_FAULT_CODE && ret->code != SI_KERNEL))
 		return false;
 	if (ret->number == SIGTRAP && ret->code == SI_KERNEL)
-		return is_trap_at(process, pc - process->arch->insn_alignment);
+		return follows_trap(process, pc);
 	if (ret->code == SI_KERNEL)
 		return was_faulting(process, interruption) != NO;
 	if (!signal_has_data_address(ret))
@@ -109,36 +118,38 @@ static bool read_siginfo(struct process *process, const struct interruption *int
 	       (fault.insn.access_count == 0 && was_faulting(process, interruption) != NO);
 }
 
-// Without a siginfo: the signal that the instruction itself accounts for, or 0. `fatal` is the
-// signal that the process died of, which a handler that re-raises has not changed.
-static int replayed_signal(struct process *process, const struct fault *fault, int fatal,
+// Without a siginfo: the signal that the instruction itself accounts for, or 0. `raised` is the one
+// that the handler raised, which is its own if it is a fault's; or 0.
+static int replayed_signal(struct process *process, const struct fault *fault, int raised,
 			   enum answer faulted)
 {
+	bool is_hint = signal_can_be_fault(raised);
+
 	if (fault->certain_signal)
 		return fault->certain_signal;
-	if (faulted == NO)
+	if (faulted == YES && is_hint)
+		return raised;
+	if (faulted == NO || (faulted == MAYBE && !is_hint))
 		return 0;
-	if (fault->insn.is_division && (fatal == SIGFPE || faulted == YES))
+	if (fault->insn.is_division && (!is_hint || raised == SIGFPE))
 		return SIGFPE;
-	if (fault->insn.flow == FLOW_TRAP || (!fault->is_decoded && fault->code.size)) {
-		if (signal_can_be_fault(fatal))
-			return fault->is_decoded || fatal == SIGILL ? fatal : 0;
-		return faulted == YES ? SIGILL : 0;
-	}
-	// A page of a file that the map allows can still be missing.
+	if (fault->insn.flow == FLOW_TRAP)
+		return is_hint ? raised : SIGILL;
+	if (!fault->is_decoded && fault->code.size && (!is_hint || raised == SIGILL))
+		return SIGILL;
+	// A page of a file can be missing though the map allows it.
 	if (fault->has_address && core_mapping_at(process->core, fault->address) &&
-	    (fatal == SIGBUS || (faulted == YES && !core_view(process->core, fault->address).size &&
-				 fatal == SIGABRT)))
+	    (is_hint ? raised == SIGBUS : !process_view(process, fault->address).size))
 		return SIGBUS;
 	return 0;
 }
 
-static bool replay(struct process *process, const struct regs *regs, int fatal, enum answer faulted,
-		   struct origin *origin)
+static bool replay(struct process *process, const struct regs *regs, int raised,
+		   enum answer faulted, struct origin *origin)
 {
 	fault_examine(process, regs, NULL, &origin->fault);
 
-	int number = replayed_signal(process, &origin->fault, fatal, faulted);
+	int number = replayed_signal(process, &origin->fault, raised, faulted);
 
 	if (!number)
 		return false;
@@ -159,31 +170,43 @@ static void take_signal(struct process *process, const struct regs *regs,
 	}
 }
 
-// Whether the signal that a handler is running for explains the death better than `later` does.
+// Whether the signal that a handler ran for, which arrived at frame `frame`, explains the death
+// better than `later` does.
 static bool read_interruption(struct process *process, const struct interruption *interruption,
 			      const struct origin *later, const struct stack *stack, size_t frame,
 			      struct origin *ret)
 {
-	int fatal = later->signal.number;
+	int raised = later->kind == ORIGIN_RAISED ? later->signal.number : 0;
+	enum answer faulted = was_faulting(process, interruption);
 	struct signal_info signal;
 
-	if (read_siginfo(process, interruption, &signal)) {
-		// Any other signal was merely being served when the handler went wrong.
-		bool is_passed_on = later->kind == ORIGIN_RAISED &&
-				    (signal.number == fatal || signal.number == SIGABRT ||
-				     signal_can_be_fault(signal.number));
-
-		if (signal_is_fault(&signal) || is_passed_on) {
-			take_signal(process, &interruption->regs, &signal, ret);
-			return true;
-		}
-	}
-	if (replay(process, &interruption->regs, fatal, was_faulting(process, interruption), ret))
+	// Any other signal was merely being served when the handler went wrong.
+	if (read_siginfo(process, interruption, &signal) &&
+	    (signal_is_fault(&signal) ||
+	     (raised && (signal.number == raised || signal.number == SIGABRT ||
+			 signal_can_be_fault(signal.number))))) {
+		take_signal(process, &interruption->regs, &signal, ret);
 		return true;
-	// abort() ran a handler, which raised the signal again.
-	*ret = (struct origin){ .kind = ORIGIN_RAISED, .signal = later->signal };
-	return later->kind == ORIGIN_RAISED && fatal == SIGABRT &&
-	       frames_show_abort(process, stack, frame);
+	}
+	if (replay(process, &interruption->regs, raised, faulted, ret))
+		return true;
+
+	*ret = (struct origin){ ORIGIN_RAISED, .signal = { raised, .code = CODE_UNKNOWN } };
+	if (frames_show_abort(process, stack, frame)) {
+		ret->signal = raised == SIGABRT ? later->signal : ret->signal;
+		ret->signal.number = SIGABRT;
+		return true;
+	}
+	if (raised == SIGTRAP || raised == SIGSYS) {
+		ret->kind = ORIGIN_FAULT;
+		ret->fault.base = REG_NONE;
+		return raised == SIGTRAP ? follows_trap(process, interruption->regs.pc)
+					 : follows_system_call(process, interruption->regs.pc);
+	}
+	// A fault's signal, but no fault.
+	ret->kind = ORIGIN_SENT;
+	return signal_can_be_fault(raised) && faulted == NO &&
+	       !frames_may_raise(process, stack, frame);
 }
 
 // Whether a signal frame that saved `regs` keeps its pc at `addr`.
@@ -229,7 +252,42 @@ static bool find_spent_frame(struct process *process, const struct regs *regs,
 	return false;
 }
 
-static void read_fatal_signal(struct process *process, struct origin *origin)
+// Cores of old kernels and of qemu have only the signal's number.
+static void guess_origin(struct process *process, const struct stack *stack, struct origin *origin)
+{
+	const struct regs *regs = &process->core->threads.items[0].regs;
+	int number = origin->signal.number;
+
+	fault_examine(process, regs, NULL, &origin->fault);
+
+	bool is_in_call =
+		origin->fault.insn.is_system_call || follows_system_call(process, regs->pc);
+
+	if (signal_can_be_fault(number) && (origin->fault.certain_signal || !is_in_call))
+		origin->kind = ORIGIN_FAULT;
+	else if (number != SIGQUIT && frames_may_raise(process, stack, 0))
+		origin->kind = ORIGIN_RAISED;
+	else
+		origin->kind = number == SIGSYS ? ORIGIN_FAULT : ORIGIN_SENT;
+}
+
+static void look_behind_return(struct process *process, const struct stack *stack,
+			       struct origin *origin)
+{
+	const struct regs *regs = &process->core->threads.items[0].regs;
+	struct origin first = { 0 };
+	struct interruption spent;
+
+	// The frame is not found if the handler ran on another stack.
+	if (find_spent_frame(process, regs, &spent)
+		    ? read_interruption(process, &spent, origin, stack, 0, &first)
+		    : !follows_system_call(process, regs->pc) &&
+			      replay(process, regs, origin->signal.number, MAYBE, &first))
+		*origin = first;
+}
+
+static void read_fatal_signal(struct process *process, const struct stack *stack,
+			      struct origin *origin)
 {
 	const struct core *core = process->core;
 	const struct core_thread *thread = &core->threads.items[0];
@@ -241,38 +299,16 @@ static void read_fatal_signal(struct process *process, struct origin *origin)
 		*origin = (struct origin){ .kind = ORIGIN_SNAPSHOT };
 	} else if (is_told) {
 		take_signal(process, &thread->regs, &core->siginfo, origin);
-	} else if (number == SIGABRT || follows_system_call(process, thread->regs.pc)) {
-		origin->kind = number == SIGQUIT ? ORIGIN_SENT : ORIGIN_RAISED;
-	} else if (signal_can_be_fault(number)) {
-		origin->kind = ORIGIN_FAULT;
-		fault_examine(process, &thread->regs, NULL, &origin->fault);
+		if (origin->kind == ORIGIN_RAISED && !frames_show_abort(process, stack, 0))
+			look_behind_return(process, stack, origin);
 	} else {
-		origin->kind = ORIGIN_SENT;
-	}
-}
-
-static void look_behind_return(struct process *process, struct origin *origin)
-{
-	const struct regs *regs = &process->core->threads.items[0].regs;
-	struct origin first = { 0 };
-	struct interruption spent;
-	struct signal_info signal;
-
-	if (find_spent_frame(process, regs, &spent) && read_siginfo(process, &spent, &signal) &&
-	    signal.number == origin->signal.number) {
-		take_signal(process, regs, &signal, origin);
-	} else if (!follows_system_call(process, regs->pc) &&
-		   replay(process, regs, origin->signal.number, MAYBE, &first)) {
-		*origin = first;
+		guess_origin(process, stack, origin);
 	}
 }
 
 void origin_find(struct process *process, const struct stack *stack, struct origin *ret)
 {
-	read_fatal_signal(process, ret);
-	if (ret->kind == ORIGIN_RAISED && ret->signal.code != CODE_UNKNOWN &&
-	    !frames_show_abort(process, stack, 0))
-		look_behind_return(process, ret);
+	read_fatal_signal(process, stack, ret);
 	if (ret->kind != ORIGIN_RAISED && ret->kind != ORIGIN_FAULT)
 		return;
 

@@ -20,3 +20,11 @@ struct origin {
 
 // `stack` is the crashed thread's.
 void origin_find(struct process *process, const struct stack *stack, struct origin *ret);
+
+// The registers with which the signal arrived.
+static inline const struct regs *origin_regs(const struct process *process,
+					     const struct origin *origin)
+{
+	return origin->interruption ? &origin->interruption->regs
+				    : &process->core->threads.items[0].regs;
+}

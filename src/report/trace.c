@@ -54,7 +54,8 @@ static void label_native(const struct labeller *labeller, const struct frame *fr
 	}
 	// An optimiser folds a lambda into the library's template that calls it.
 	label->text = label->is_runtime ? name_of_lambda_argument(&process->arena, name) : NULL;
-	if (label->text)
+	label->is_folded = label->text;
+	if (label->is_folded)
 		label->is_runtime = false;
 	else
 		label->text = name_normalize(&process->arena, name);
@@ -79,6 +80,18 @@ static const struct label *label_of(struct labeller *labeller, const struct repo
 	return label;
 }
 
+// The outermost call inlined at `frame` that is not the library's, if debuginfo shows one.
+static struct report_frame *folded_lambda(const struct report_thread *thread,
+					  struct report_frame *frame)
+{
+	for (struct report_frame *inner = frame;
+	     inner > thread->frames && inner[-1].site->kind == KIND_INLINE; inner--) {
+		if (!name_matches(inner[-1].site->function, "std::* __*"))
+			return inner - 1;
+	}
+	return frame;
+}
+
 bool trace_next(struct trace *trace, struct step *ret)
 {
 	const struct stack *stack = trace->stack;
@@ -101,6 +114,8 @@ bool trace_next(struct trace *trace, struct step *ret)
 		    !shown->site->function)
 			continue;
 		*ret = (struct step){ shown, label_of(trace->labeller, shown->site, frame) };
+		if (ret->label->is_folded)
+			ret->frame = folded_lambda(trace->thread, shown);
 		if (ret->label->text)
 			return true;
 	}

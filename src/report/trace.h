@@ -10,6 +10,7 @@ struct label {
 	const char *text;
 	bool is_runtime;  // the C library or a language's runtime; its text is only a last resort
 	bool is_nameless; // the text stands for a name
+	bool is_folded;	  // a lambda that was inlined into a library's template
 	uint64_t offset;  // of the pc in a nameless function
 };
 

@@ -70,6 +70,13 @@ struct reader {
 	struct map system_calls; // by pc: the reader if there is one, else `not_blocking`
 };
 
+static void reader_deinit(struct reader *reader)
+{
+	map_deinit(&reader->threads);
+	map_deinit(&reader->call_kinds);
+	map_deinit(&reader->system_calls);
+}
+
 static bool system_call_at(struct process *process, uint64_t addr, uint64_t *ret_length)
 {
 	uint8_t code[16];
@@ -152,9 +159,9 @@ static uint32_t lock_word(const struct reader *reader, uint64_t addr)
 }
 
 // What the function that waits says it waits for, or NULL.
-static const char *futex_user(struct process *process, const struct stack *stack)
+static const char *futex_user(struct process *process, const struct stack *stack, size_t first)
 {
-	for (size_t i = 0; i < MIN(stack->frames.count, LIMIT_WAIT_FRAMES); i++) {
+	for (size_t i = first; i < MIN(stack->frames.count, first + LIMIT_WAIT_FRAMES); i++) {
 		const struct frame *frame = &stack->frames.items[i];
 		const char *name = process_locate(process, frame_addr(frame))->symbol;
 
@@ -253,7 +260,7 @@ static void read_wait(struct reader *reader, const struct core_thread *thread,
 					 &arguments[i]))
 			return;
 	}
-	read_futex(reader, arguments, futex_user(reader->process, stack), ret);
+	read_futex(reader, arguments, futex_user(reader->process, stack, 0), ret);
 }
 
 struct thread_wait *waits_read(struct process *process, const struct stack *stacks,
@@ -261,14 +268,46 @@ struct thread_wait *waits_read(struct process *process, const struct stack *stac
 {
 	const struct core *core = process->core;
 	struct thread_wait *waits = NEW_ARRAY(struct thread_wait, core->threads.count);
+	CLEANUP(reader_deinit)
 	struct reader reader = { .process = process, .is_thorough = is_thorough };
 
 	for (size_t i = 0; i < core->threads.count; i++)
 		read_wait(&reader, &core->threads.items[i], &stacks[i], &waits[i]);
-	map_deinit(&reader.threads);
-	map_deinit(&reader.call_kinds);
-	map_deinit(&reader.system_calls);
 	return waits;
+}
+
+static int slot_named(const struct arch *arch, const char *name)
+{
+	for (size_t i = 0; i < arch->prstatus.count; i++) {
+		const struct reg_field *field = &arch->prstatus.fields[i];
+
+		if (field->name && !strcmp(field->name, name))
+			return field->slot;
+	}
+	return REG_NONE;
+}
+
+// The call's number is lost, so its function or a lock's owner must show that it was a futex.
+void wait_read_interrupted(struct process *process, const struct stack *stack, size_t first,
+			   const struct regs *regs, struct thread_wait *ret)
+{
+	const struct arch *arch = process->arch;
+	CLEANUP(reader_deinit) struct reader reader = { .process = process, .is_thorough = true };
+	const char *user = futex_user(process, stack, first);
+	uint64_t arguments[ARRAY_SIZE(arch->syscall.arguments)];
+
+	if (!arch->syscall.number || !is_in_system_call(&reader, regs->pc))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++) {
+		if (!regs_get(regs, slot_named(arch, arch->syscall.arguments[i]), &arguments[i]))
+			return;
+	}
+
+	struct thread_wait wait = { 0 };
+
+	read_futex(&reader, arguments, user, &wait);
+	if (wait.kind && (user || wait.owner))
+		*ret = wait;
 }
 
 size_t waits_find_cycle(const struct core *core, const struct thread_wait *waits, size_t *ret_first)

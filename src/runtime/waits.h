@@ -15,6 +15,11 @@ struct thread_wait {
 struct thread_wait *waits_read(struct process *process, const struct stack *stacks,
 			       bool is_thorough);
 
+// The lock that a thread waited for until a signal's handler took it away. `regs` are those of
+// frame `first`, which was interrupted. Leaves `ret` as it is if there is none.
+void wait_read_interrupted(struct process *process, const struct stack *stack, size_t first,
+			   const struct regs *regs, struct thread_wait *ret);
+
 // Threads that wait for each other for ever. Returns how many, and the index of the one with the
 // lowest id; its owners lead round the cycle. Of several cycles, the one with the lowest id.
 size_t waits_find_cycle(const struct core *core, const struct thread_wait *waits,
