@@ -104,7 +104,7 @@ def completions(shell, typed, folder):
         while not re.search(rb"END2.*\x1b\[\?2004h", screen, re.S):  # the line editor is back
             assert select.select([ours], [], [], 120)[0], screen
             screen += os.read(ours, 65536)
-        return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", " ", screen.decode())
+        return re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\0", " ", screen.decode())
 
     try:
         type_and_read(f"{setup}; ")

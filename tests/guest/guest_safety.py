@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from guest.host import DUMP_ID, REPORT_ID, UIDS, as_user
+from guest.host import DUMP_ID, FORGED_PID, REPORT_ID, UIDS, as_user
 from product import functions
 
 
@@ -53,7 +53,7 @@ def test_look_alike_entries_are_ignored(host):
     before = host.journal(REPORT_ID, fields=["_UID"])
 
     def log(user, uid):
-        claims = f"COREDUMP_UID={uid} COREDUMP_PID=99999 COREDUMP_DUMPABLE=1"
+        claims = f"COREDUMP_UID={uid} COREDUMP_PID={FORGED_PID} COREDUMP_DUMPABLE=1"
         return f"printf '%s\\n' {copied} {claims} | {as_user(user)} logger --journald"
 
     host.run(f"{log('alice', 0)}; {log('root', 0)}")
@@ -62,7 +62,7 @@ def test_look_alike_entries_are_ignored(host):
     host.run(f"kill -STOP {journald}; {log('alice', UIDS['alice'])}; kill -CONT {journald}")
     host.run("journalctl --sync")
 
-    fakes = host.journal(DUMP_ID, "COREDUMP_PID=99999", fields=["_SYSTEMD_UNIT"])
+    fakes = host.journal(DUMP_ID, f"COREDUMP_PID={FORGED_PID}", fields=["_SYSTEMD_UNIT"])
     assert len(fakes) == 3 and "_SYSTEMD_UNIT" not in fakes[-1]
     host.wait_until_caught_up()
     assert host.journal(REPORT_ID, fields=["_UID"]) == before

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from guest.host import DUMP_ID, REPORT_ID, REPORTS, UIDS
+from guest.host import CURSORS, DUMP_ID, FORGED_PID, REPORT_ID, REPORTS, UIDS
 from product import functions
 
 
@@ -57,21 +57,21 @@ def test_lost_cursor_repeats_nothing(host):
     host.wait_until_caught_up()
     before = host.output(state)
     with host.stopped():
-        host.run("echo rubbish >/var/lib/corewalk/cursor")
+        host.run(f"echo rubbish | tee {CURSORS}/*")
     host.wait_until_caught_up()
     assert host.output(state) == before
 
 
 def test_full_disk(host):
-    host.run("systemctl stop corewalk")
-    pid = host.crash()
+    service = host.main_pid()
+    host.run(f"kill -STOP {service}")
     try:
-        host.run("fallocate -l 4G /ballast || cat /dev/zero >/rest || true")
-        host.run("systemctl start corewalk")
+        pid = host.crash()
+        host.run(f"fallocate -l 4G /ballast || cat /dev/zero >/rest || kill -CONT {service}")
         host.wait_for_log("will try again")
         assert host.output(f"ls {REPORTS} | grep -c -- '-{pid}\\.' || true") == "0"
     finally:
-        host.run("rm -f /ballast /rest")
+        host.run(f"rm -f /ballast /rest; kill -CONT {service}")
     assert_reported(host, pid)
 
 
@@ -80,28 +80,34 @@ def test_crash_loop_is_counted(host):
     lines = "[Service] ExecStart= 'ExecStart=corewalk watch --keep-repeats 2'"
     host.run(f"mkdir {folder}; printf '%s\\n' {lines} >{folder}/test.conf")
     host.run("systemctl daemon-reload; systemctl restart corewalk")
-    pids = host.crash_all([("alice", "/payload/crasher assert")] * 5)
+    pids = host.crash_all([("alice", "/payload/genuine assert")] * 5)
     fingerprint = host.announcements(pids, ["COREWALK_FINGERPRINT"])[0]["COREWALK_FINGERPRINT"]
     kept = host.output(f"ls {REPORTS}/*.{fingerprint}.*").split()
     assert sorted(host.read_report(path)["system"]["occurrences"] for path in kept) == [1, 4]
 
 
-def test_reboot(host):
+def test_reboot_that_sets_the_clock_back(host):
+    host.run("date -s tomorrow")
+    assert_reported(host, host.crash(user="bob"))
     host.run("systemctl stop corewalk")
     missed = host.crash(user="alice")
     host.machine.reboot("systemctl reboot")
     path = host.wait_until(f"ls {REPORTS}/*-{missed}.*")
     assert "dispatch" in functions(host.read_report(path)["threads"][0])
-    assert_reported(host, host.crash())
+    host.announcements(host.crash_all([(user, "/payload/crasher") for user in UIDS]))
 
 
 def test_each_crash_so_far_is_counted_once_also_without_its_core(host):
     host.wait_until_caught_up()
-    fields = ["COREDUMP_TIMESTAMP", "COREDUMP_PID"]
-    dumps = [dump for dump in host.journal(DUMP_ID, fields=fields) if dump[fields[1]] != "99999"]
-    crashes = [f"{dump[fields[0]]}-{dump['_BOOT_ID']}-{dump[fields[1]]}" for dump in dumps]
-    announced = host.journal(REPORT_ID, fields=["COREWALK_CRASH_ID"])
-    assert [entry["COREWALK_CRASH_ID"] for entry in announced] == crashes
+    crashes, announced = [], []
+    # By boot, because the journal's order between them is now wrong.
+    for boot in host.output("journalctl --field _BOOT_ID").split():
+        fields = ["COREDUMP_TIMESTAMP", "COREDUMP_PID"]
+        for dump in host.journal(DUMP_ID, f"_BOOT_ID={boot}", fields=fields):
+            if int(dump["COREDUMP_PID"]) != FORGED_PID:
+                crashes.append(f"{dump['COREDUMP_TIMESTAMP']}-{boot}-{dump['COREDUMP_PID']}")
+        announced += host.journal(REPORT_ID, f"_BOOT_ID={boot}", fields=["COREWALK_CRASH_ID"])
+    assert sorted(entry["COREWALK_CRASH_ID"] for entry in announced) == sorted(crashes)
 
     host.run("rm /var/lib/systemd/coredump/*")
     triage = json.loads(host.output(f"corewalk triage --format json {REPORTS}"))

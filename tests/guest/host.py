@@ -7,8 +7,10 @@ import product
 from guest.machine import wait_for
 
 REPORTS = "/var/lib/corewalk/reports"
+CURSORS = "/var/lib/corewalk/cursors"
 DUMP_ID = "MESSAGE_ID=fc2e22bc6ee647b6b90729ab34a250b1"
 REPORT_ID = "MESSAGE_ID=5b0c6f1e8a7d4c39b2e4d1a96f03c875"
+FORGED_PID = 99999
 UIDS = {"root": 0, "alice": 1001, "bob": 1002}
 
 
@@ -24,6 +26,11 @@ class Host:
         self.output = machine.output
         self.wait_until = machine.wait_until
 
+    def this_boot(self):
+        """A match for `journal`. Pids repeat from boot to boot."""
+        uuid = self.output('echo "$(</proc/sys/kernel/random/boot_id)"')
+        return f"_BOOT_ID={uuid.replace('-', '')}"
+
     def journal(self, *matches, fields):
         """Some fields of the entries of this boot and of earlier ones."""
         options = f"-q --all -o json --output-fields={','.join(fields)}"
@@ -37,7 +44,7 @@ class Host:
         """Runs (user, command) pairs at once. Returns their pids when systemd has logged them."""
         starts = (f"{as_user(user)} {command} &>/dev/null & echo $!" for user, command in commands)
         pids = [int(pid) for pid in self.output("\n".join([*starts, "wait"])).split()]
-        matches = ["-b", DUMP_ID, *(f"COREDUMP_PID={pid}" for pid in pids)]
+        matches = [self.this_boot(), DUMP_ID, *(f"COREDUMP_PID={pid}" for pid in pids)]
         wait_for(lambda: len(self.journal(*matches, fields=["_UID"])) >= len(pids), "systemd")
         return pids
 
@@ -46,7 +53,7 @@ class Host:
 
     def announcements(self, pids, fields=("COREWALK_REPORT",)):
         """Waits for corewalk's journal entries on these crashes: one each, in the same order."""
-        matches = ["-b", REPORT_ID, *(f"COREWALK_PID={pid}" for pid in pids)]
+        matches = [self.this_boot(), REPORT_ID, *(f"COREWALK_PID={pid}" for pid in pids)]
 
         def all_logged():
             entries = self.journal(*matches, fields=["COREWALK_PID", *fields])
@@ -66,8 +73,8 @@ class Host:
         return self.read_report(entry["COREWALK_REPORT"])
 
     def wait_until_caught_up(self):
-        last = self.journal("-n1", DUMP_ID, fields=["_UID"])[0]["__CURSOR"]
-        self.wait_until(f"grep -F '{last}' /var/lib/corewalk/cursor")
+        last = self.journal("-n1", self.this_boot(), DUMP_ID, fields=["_UID"])[0]
+        self.wait_until(f"grep -F '{last['__CURSOR']}' {CURSORS}/{last['_BOOT_ID']}")
 
     def main_pid(self):
         return int(self.output("systemctl show --value -p MainPID corewalk"))

@@ -37,6 +37,7 @@ X86_64 = Board(
 
 def make_disk(root, image, size="2G"):
     """A sparse ext4 image of a folder, with no space reserved for root."""
+    image.touch()
     subprocess.run(["mke2fs", "-qF", "-t", "ext4", "-m", "0", "-d", root, image, size], check=True)
 
 

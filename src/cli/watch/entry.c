@@ -8,8 +8,6 @@
 
 #include "cli/number.h"
 
-#define BOOT_ID_LENGTH 32
-
 static const char *text_field(const struct journal *journal, const char *name, struct arena *arena)
 {
 	struct bytes value = journal_field(journal, name);

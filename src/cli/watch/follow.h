@@ -3,5 +3,6 @@
 
 #include "cli/watch/record.h"
 
-// `state` is the folder for the cursor. A failure is logged, and the entry is tried again later.
-_Noreturn void follow_journal(const struct recorder *recorder, int state);
+// `cursors` is a folder, with a file for each boot. Returns only if it cannot start; any later
+// failure is logged, and the entry is tried again.
+void follow_journal(const struct recorder *recorder, int cursors, struct error *error);

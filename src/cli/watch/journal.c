@@ -1,14 +1,14 @@
 #include "cli/watch/journal.h"
 
-#include <errno.h>
+#include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 // How long journald may take to store an announcement.
 #define LIMIT_ANNOUNCEMENT_POLLS 9 // of 4, 8, 16... ms: two seconds in all
 
 #define DUMP_MESSAGE "MESSAGE_ID=fc2e22bc6ee647b6b90729ab34a250b1"
 #define REPORT_MESSAGE "MESSAGE_ID=5b0c6f1e8a7d4c39b2e4d1a96f03c875"
+#define BOOT_FIELD "_BOOT_ID"
 #define CRASH_ID_FIELD "COREWALK_CRASH_ID"
 
 // The static functions return what libsystemd does: a negative errno, 0 for no, else yes.
@@ -32,70 +32,90 @@ static int open_matching(struct journal *journal, const char *const *matches)
 	return code < 0 ? code : journal->sd->set_data_threshold(journal->handle, 0);
 }
 
-static int open_dumps(struct journal *journal)
-{
-	return open_matching(journal, (const char *[]){ DUMP_MESSAGE, NULL });
-}
-
-static int move_to(const struct journal *journal, const char *cursor)
-{
-	const struct libsystemd *sd = journal->sd;
-
-	if (!cursor || sd->seek_cursor(journal->handle, cursor) < 0)
-		return 0;
-
-	int code = sd->next(journal->handle);
-
-	return code <= 0 ? code : sd->test_cursor(journal->handle, cursor);
-}
-
-// The place of a cursor whose entry is gone is guessed from the clock, which a reboot can set back.
-// So that is not used: going over old entries again loses none, and each is known by its report.
-static int move_past(const struct journal *journal, const char *cursor, uint64_t max_age)
-{
-	uint64_t now = (uint64_t)time(NULL);
-	int code = move_to(journal, cursor);
-
-	if (code == 0)
-		code = journal->sd->seek_realtime_usec(journal->handle,
-						       (now - MIN(now, max_age)) * 1000000);
-	return code < 0 ? code : journal->sd->next(journal->handle);
-}
-
-static int look(const struct libsystemd *sd, const char *cursor, uint64_t max_age, char **ret)
+bool journal_list_boots(const struct libsystemd *sd, struct boots *boots, struct error *error)
 {
 	CLEANUP(journal_deinit) struct journal journal = { .sd = sd };
-	int code = open_dumps(&journal);
+	int code = open_matching(&journal, (const char *[]){ NULL });
+	const void *data;
+	size_t size;
 
 	if (code >= 0)
-		code = move_past(&journal, cursor, max_age);
+		code = sd->query_unique(journal.handle, BOOT_FIELD);
+	if (result_of(code, error) == JOURNAL_FAILED)
+		return false;
+	// A damaged file must not keep the current boot from being followed.
+	while (sd->enumerate_unique(journal.handle, &data, &size) > 0) {
+		struct journal_place place = { 0 };
+
+		if (size != strlen(BOOT_FIELD "=") + BOOT_ID_LENGTH)
+			continue;
+		memcpy(place.boot_id, (const char *)data + size - BOOT_ID_LENGTH, BOOT_ID_LENGTH);
+		vec_push(&boots->places, place);
+	}
+	return true;
+}
+
+// Moves to the first entry at or after `place`.
+static int open_at(struct journal *journal, const struct journal_place *place)
+{
+	const struct libsystemd *sd = journal->sd;
+	char boot[sizeof(BOOT_FIELD "=") + BOOT_ID_LENGTH];
+
+	snprintf(boot, sizeof(boot), BOOT_FIELD "=%s", place->boot_id);
+
+	int code = open_matching(journal, (const char *[]){ DUMP_MESSAGE, boot, NULL });
+
+	if (code < 0)
+		return code;
+
+	bool has_cursor = place->cursor && sd->seek_cursor(journal->handle, place->cursor) >= 0;
+
+	if (!has_cursor && place->since)
+		code = sd->seek_realtime_usec(journal->handle, place->since * 1000000);
+	return code < 0 ? code : sd->next(journal->handle);
+}
+
+// The cursor's own entry can have been vacuumed.
+static bool is_at_cursor(const struct journal *journal, const struct journal_place *place)
+{
+	return place->cursor && journal->sd->test_cursor(journal->handle, place->cursor) > 0;
+}
+
+static int look(const struct libsystemd *sd, const struct journal_place *place, char **ret)
+{
+	CLEANUP(journal_deinit) struct journal journal = { .sd = sd };
+	int code = open_at(&journal, place);
+
+	if (code > 0 && is_at_cursor(&journal, place))
+		code = sd->next(journal.handle);
 	if (code <= 0)
 		return code;
 	code = sd->get_cursor(journal.handle, ret);
 	return code < 0 ? code : 1;
 }
 
-enum journal_result journal_next_dump(const struct libsystemd *sd, const char *cursor,
-				      uint64_t max_age, char **ret, struct error *error)
+enum journal_result journal_next_dump(const struct libsystemd *sd,
+				      const struct journal_place *place, char **ret,
+				      struct error *error)
 {
 	AUTO_FREE char *first_seen = NULL;
-	int code = look(sd, cursor, max_age, &first_seen);
+	int code = look(sd, place, &first_seen);
 
 	// Each user has a file, and files are read in turn, so during a burst one look can see an
 	// entry but not the one before it. The next look sees all that is older.
 	if (code > 0)
-		code = look(sd, cursor, max_age, ret);
+		code = look(sd, place, ret);
 	return result_of(code, error);
 }
 
 enum journal_result journal_init_at(struct journal *journal, const struct libsystemd *sd,
-				    const char *cursor, struct error *error)
+				    const struct journal_place *place, struct error *error)
 {
 	*journal = (struct journal){ .sd = sd };
 
-	int code = open_dumps(journal);
+	int code = open_at(journal, place);
 
-	return result_of(code < 0 ? code : move_to(journal, cursor), error);
+	return result_of(code > 0 ? is_at_cursor(journal, place) : code, error);
 }
 
 void journal_deinit(struct journal *journal)

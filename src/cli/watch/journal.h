@@ -15,14 +15,31 @@ enum journal_result {
 	JOURNAL_FAILED,
 };
 
-// The cursor of the first core-dump entry after `cursor`; the caller frees it. If `cursor` is NULL
-// or has left the journal, the search starts `max_age` seconds ago.
-enum journal_result journal_next_dump(const struct libsystemd *sd, const char *cursor,
-				      uint64_t max_age, char **ret, struct error *error);
+#define BOOT_ID_LENGTH 32
 
-// The caller deinits `journal`, whatever the result.
+// Each boot is followed by itself. Between boots the journal's order can depend on the clock, so
+// once that is set back, one cursor for all would skip entries or go round in a circle.
+struct journal_place {
+	char boot_id[BOOT_ID_LENGTH + 1];
+	uint64_t since;	    // where to start without a cursor, in seconds since 1970
+	const char *cursor; // of the last entry that is done, or NULL
+};
+
+struct boots {
+	VEC(struct journal_place) places;
+};
+
+// Appends the start of each boot that the journal holds, in no order.
+bool journal_list_boots(const struct libsystemd *sd, struct boots *boots, struct error *error);
+
+// The cursor of the boot's first core-dump entry after `place`. The caller frees it.
+enum journal_result journal_next_dump(const struct libsystemd *sd,
+				      const struct journal_place *place, char **ret,
+				      struct error *error);
+
+// At the entry of the place's cursor. The caller deinits `journal`, whatever the result.
 enum journal_result journal_init_at(struct journal *journal, const struct libsystemd *sd,
-				    const char *cursor, struct error *error);
+				    const struct journal_place *place, struct error *error);
 void journal_deinit(struct journal *journal);
 
 // A value of the current entry, valid until the next call; no bytes if there is no such field.

@@ -14,6 +14,8 @@
 	EACH(seek_cursor) \
 	EACH(seek_realtime_usec) \
 	EACH(next) \
+	EACH(query_unique) \
+	EACH(enumerate_unique) \
 	EACH(test_cursor) \
 	EACH(get_cursor) \
 	EACH(get_data) \

@@ -164,10 +164,11 @@ static bool open_core(struct crash *crash, const struct journal *journal, struct
 	return true;
 }
 
-static bool load(struct crash *crash, const char *cursor, bool with_core, struct error *error)
+static bool load(struct crash *crash, const struct journal_place *place, bool with_core,
+		 struct error *error)
 {
 	CLEANUP(journal_deinit) struct journal journal;
-	enum journal_result result = journal_init_at(&journal, &crash->recorder->sd, cursor, error);
+	enum journal_result result = journal_init_at(&journal, &crash->recorder->sd, place, error);
 
 	if (result == JOURNAL_ABSENT)
 		error_set(error, "an entry left the journal while it was being read");
@@ -182,12 +183,12 @@ static bool load(struct crash *crash, const char *cursor, bool with_core, struct
 	return true;
 }
 
-bool record_entry(const struct recorder *recorder, const char *cursor, bool with_core,
-		  struct error *error)
+bool record_entry(const struct recorder *recorder, const struct journal_place *place,
+		  bool with_core, struct error *error)
 {
 	CLEANUP(crash_deinit) struct crash crash = { .recorder = recorder, .dump.fd = -1 };
 
-	if (!load(&crash, cursor, with_core, error))
+	if (!load(&crash, place, with_core, error))
 		return false;
 	if (crash.entry.origin == ORIGIN_FORGED ||
 	    (crash.entry.origin == ORIGIN_UNPROVEN && crash.dump.fd < 0)) {

@@ -3,7 +3,7 @@
 
 #include "cli/watch/account.h"
 #include "cli/watch/archive.h"
-#include "cli/watch/libsystemd.h"
+#include "cli/watch/journal.h"
 
 struct recorder {
 	struct libsystemd sd;
@@ -15,7 +15,7 @@ struct recorder {
 	uint64_t memory;
 };
 
-// True once the entry needs nothing more: it has a report, even one that only says why its core
-// could not be read, or it is not genuine. On false, as with a full disk, try again later.
-bool record_entry(const struct recorder *recorder, const char *cursor, bool with_core,
-		  struct error *error);
+// True once the place's entry needs nothing more: it has a report, even one that only says why its
+// core could not be read, or it is not genuine. On false, as with a full disk, try again later.
+bool record_entry(const struct recorder *recorder, const struct journal_place *place,
+		  bool with_core, struct error *error);

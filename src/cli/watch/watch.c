@@ -17,6 +17,7 @@
 
 #define STATE_FOLDER "/var/lib/corewalk"
 #define REPORT_FOLDER STATE_FOLDER "/reports"
+#define CURSOR_FOLDER STATE_FOLDER "/cursors"
 #define DAY UINT64_C(86400)
 
 static const char help[] =
@@ -111,16 +112,19 @@ static bool open_private_folder(const char *path, int *ret, struct error *error)
 }
 
 // The folders stay open for as long as the process lives.
-static bool set_up(struct recorder *recorder, int *state, struct error *error)
+static bool set_up(struct recorder *recorder, int *cursors, struct error *error)
 {
+	int state = -1;
+
 	if (geteuid() != 0)
 		return error_set(error, "watch must run as root: systemctl enable --now corewalk");
 	if (!libsystemd_load(&recorder->sd, error) ||
 	    !account_find_dedicated(&recorder->dedicated_user, error) ||
-	    !open_private_folder(STATE_FOLDER, state, error) ||
+	    !open_private_folder(STATE_FOLDER, &state, error) ||
+	    !open_private_folder(CURSOR_FOLDER, cursors, error) ||
 	    !open_private_folder(REPORT_FOLDER, &recorder->folder, error))
 		return false;
-	if (flock(*state, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+	if (flock(state, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return error_set(error, "another corewalk watch is running");
 
 	// A crash of this process or its children leaves no entry, so it cannot start a loop.
@@ -136,12 +140,12 @@ int watch_main(int argc, char **argv)
 	struct recorder recorder = defaults;
 	int status = parse_options(argc, argv, &recorder);
 	struct error error;
-	int state = -1;
+	int cursors = -1;
 
 	if (status >= 0)
 		return status;
-	if (set_up(&recorder, &state, &error))
-		follow_journal(&recorder, state);
+	if (set_up(&recorder, &cursors, &error))
+		follow_journal(&recorder, cursors, &error);
 	message("%s", error.message);
 	return STATUS_FAILED;
 }
