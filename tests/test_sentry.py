@@ -72,6 +72,13 @@ def test_sentry_parses_an_envelope_with_hostile_text(tmp_path, modules):
     assert header["event_id"] == event["event_id"]
 
 
+def test_the_debug_id_of_a_big_endian_file_is_not_swapped(tmp_path):
+    modules = [{"path": "/opt/app", "build_id": "0102030405060708"}]
+    made = made_report(core={"big_endian": True}, modules=modules)
+    (image,) = json.loads(render(tmp_path, made, "sentry"))["debug_meta"]["images"]
+    assert image["debug_id"] == "01020304-0506-0708-0000-000000000000"
+
+
 def test_a_guessed_frame_says_so(tmp_path):
     made = made_report(threads=[thread(1, [frame("a"), frame("b", trust="scan")])])
     frames = frames_of(json.loads(render(tmp_path, made, "sentry")))

@@ -8,6 +8,7 @@ import pytest
 from made_reports import baseline, failures, made_report, save, triage
 from product import ROOT, corewalk, report, validator
 
+# A real report, edited to use every member. Later releases must open it, so it never changes.
 VERSION_1 = ROOT / "tests/stored/report-v1.json"
 
 

@@ -91,13 +91,18 @@ def test_only_modules_that_need_attention_are_listed(tmp_path):
         {"path": "/fine", "status": "verified"},
         {"path": "/idle", "status": "unused"},
         {"path": "/gone", "status": "missing", "build_id": "ab12", "note": "pass --search"},
-        {"path": "/doubtful", "status": "unverified"},
+        {"path": "/doubtful", "status": "unverified", "note": "it was cut"},
+        {"path": "/bare1", "status": "verified", "note": "build with -g"},
+        {"path": "/bare2", "status": "verified", "note": "build with -g"},
     ]
     text = render(tmp_path, made_report(modules=modules, warnings=["it was cut"]))
     assert lines_of(text.split("Modules\n")[1]) == [
         "/gone [missing] build-id ab12",
         "pass --search",
         "/doubtful [unverified]",
+        "/bare1",
+        "/bare2",
+        "build with -g",
         "",
         "Warnings",
         "it was cut",

@@ -12,11 +12,6 @@
 // A line that says what is hidden is not worth fewer frames than this.
 #define FEWEST_FOLDED_FRAMES 3
 
-static bool same_text(const char *a, const char *b)
-{
-	return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 // By content, since a stored report need not share its sites as the analysis did.
 static bool same_site(const struct report_site *a, const struct report_site *b)
 {

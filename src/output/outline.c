@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+bool same_text(const char *a, const char *b)
+{
+	return a == b || (a && b && strcmp(a, b) == 0);
+}
+
 const char *short_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -28,8 +33,7 @@ struct package outline_package(const struct report *report)
 	for (size_t i = 0; report->executable && i < report->module_count; i++) {
 		const struct report_module *module = &report->modules[i];
 
-		if (module->package_name && module->path &&
-		    strcmp(module->path, report->executable) == 0)
+		if (module->package_name && same_text(module->path, report->executable))
 			return (struct package){ module->package_name, module->package_version };
 	}
 	if (report->system)
@@ -51,7 +55,7 @@ bool outline_has_thread(const struct report *report, const struct report_thread 
 {
 	const struct report_crash *crash = &report->crash;
 
-	if (!crash->deadlock_count || !crash->cause || strcmp(crash->cause, "deadlock") != 0)
+	if (!crash->deadlock_count || !same_text(crash->cause, "deadlock"))
 		return thread == report->threads;
 	for (size_t i = 0; i < crash->deadlock_count; i++)
 		if (crash->deadlock[i] == thread->tid)

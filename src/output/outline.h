@@ -8,6 +8,9 @@ static inline bool frame_is_guessed(const struct report_frame *frame)
 	return frame->trust > TRUST_SIGNAL;
 }
 
+// Either may be NULL.
+bool same_text(const char *a, const char *b);
+
 // The last part of a path.
 const char *short_name(const char *path);
 

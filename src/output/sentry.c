@@ -73,8 +73,7 @@ static bool is_in_app(const struct report *report, const struct report_site *sit
 
 	if (site->kind == KIND_INTERPRETED)
 		return !is_system_path(site->file);
-	return !is_system_path(path) ||
-	       (path && report->executable && !strcmp(path, report->executable));
+	return !is_system_path(path) || (path && same_text(path, report->executable));
 }
 
 // Sentry's frames have no place for trust, but it shows their variables.
@@ -215,14 +214,14 @@ static void add_threads(const struct event *event, json_object *root)
 }
 
 // The build-id's first 16 bytes as a GUID, whose first three fields have the file's byte order.
-static json_object *debug_id(const char *build_id)
+static json_object *debug_id(const char *build_id, bool is_big_endian)
 {
 	static const uint8_t swapped[] = { 3, 2, 1, 0, 5, 4, 7, 6 };
 	size_t size = strlen(build_id) / 2;
 	char text[sizeof("00000000-0000-0000-0000-000000000000")] = { 0 }, *end = text;
 
 	for (size_t i = 0; i < 16; i++) {
-		size_t from = i < sizeof(swapped) ? swapped[i] : i;
+		size_t from = i < sizeof(swapped) && !is_big_endian ? swapped[i] : i;
 
 		if (i == 4 || i == 6 || i == 8 || i == 10)
 			*end++ = '-';
@@ -238,7 +237,7 @@ static json_object *sentry_image(const struct event *event, const struct report_
 	add_text(event, image, "type", "elf");
 	add_text(event, image, "code_file", module->path ? module->path : "");
 	add_text(event, image, "code_id", module->build_id);
-	json_add(image, "debug_id", debug_id(module->build_id));
+	json_add(image, "debug_id", debug_id(module->build_id, event->report->big_endian));
 	json_add(image, "image_addr", json_address(module->start));
 	json_add(image, "image_size", json_integer((int64_t)(module->end - module->start)));
 	return image;

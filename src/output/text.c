@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "report/names.h"
 
 #define VALUE_COLUMN 11
 #define REGISTERS_PER_LINE 4
+#define WIDEST_ALIGNED_REGISTER 8
 #define SOURCE_TAB_WIDTH ((size_t)4)
 #define LISTED_DEADLOCK_THREADS 16
 
@@ -191,19 +193,23 @@ static void write_source(struct pen *pen, const struct report *report)
 
 static void write_registers(struct pen *pen, const struct report_crash *crash)
 {
-	int name_width = 0, digits = 8;
+	int name_widths[REGISTERS_PER_LINE] = { 0 }, digits = 8;
 
 	for (size_t i = 0; i < crash->register_count; i++) {
-		name_width = MAX(name_width, (int)strnlen(crash->registers[i].name, 8));
+		int *width = &name_widths[i % REGISTERS_PER_LINE];
+
+		*width = MAX(*width,
+			     (int)strnlen(crash->registers[i].name, WIDEST_ALIGNED_REGISTER));
 		if (crash->registers[i].value > UINT32_MAX)
 			digits = 16;
 	}
 	write_heading(pen, "Registers");
 	for (size_t i = 0; i < crash->register_count; i++) {
 		const struct report_register *entry = &crash->registers[i];
-		bool is_base = crash->base_register && !strcmp(crash->base_register, entry->name);
+		bool is_base = same_text(crash->base_register, entry->name);
 
-		pen_printf(pen, STYLE_FAINT, "  %*s ", name_width, entry->name);
+		pen_printf(pen, STYLE_FAINT, "  %-*s ", name_widths[i % REGISTERS_PER_LINE],
+			   entry->name);
 		pen_printf(pen, is_base ? STYLE_ALARM : STYLE_PLAIN, "%0*" PRIx64, digits,
 			   entry->value);
 		if ((i + 1) % REGISTERS_PER_LINE == 0 || i + 1 == crash->register_count)
@@ -230,16 +236,24 @@ static void write_module(struct pen *pen, const struct report_module *module)
 	if (module->status == MODULE_MISSING && module->build_id)
 		pen_printf(pen, STYLE_FAINT, "  build-id %s", module->build_id);
 	pen_newline(pen);
-	if (module->note) {
-		pen_tab(pen, 4);
-		pen_paragraph(pen, STYLE_FAINT, module->note);
-		pen_newline(pen);
-	}
 }
 
-void text_notes(struct pen *pen, const struct report *report)
+static void write_note(struct pen *pen, const struct report *report, const char *note)
 {
-	size_t listed = 0;
+	if (!note)
+		return;
+	for (size_t i = 0; i < MIN(report->warning_count, LIMIT_WARNINGS); i++)
+		if (strstr(report->warnings[i], note))
+			return;
+	pen_tab(pen, 4);
+	pen_paragraph(pen, STYLE_FAINT, note);
+	pen_newline(pen);
+}
+
+// Neighbours with the same note share it, and a note that a warning quotes is left to that.
+static void write_modules(struct pen *pen, const struct report *report)
+{
+	const struct report_module *previous = NULL;
 
 	for (size_t i = 0; i < report->module_count; i++) {
 		const struct report_module *module = &report->modules[i];
@@ -247,10 +261,20 @@ void text_notes(struct pen *pen, const struct report *report)
 		if (module->status == MODULE_UNUSED ||
 		    (module->status == MODULE_VERIFIED && !module->note))
 			continue;
-		if (listed++ == 0)
+		if (!previous)
 			write_heading(pen, "Modules");
+		else if (!same_text(previous->note, module->note))
+			write_note(pen, report, previous->note);
 		write_module(pen, module);
+		previous = module;
 	}
+	if (previous)
+		write_note(pen, report, previous->note);
+}
+
+void text_notes(struct pen *pen, const struct report *report)
+{
+	write_modules(pen, report);
 	if (report->warning_count)
 		write_heading(pen, "Warnings");
 	for (size_t i = 0; i < report->warning_count; i++) {

@@ -17,6 +17,7 @@
 const struct field core_fields[] = {
 	TEXT("path", report, core_path),
 	TEXT("architecture", report, architecture),
+	FIELD("big_endian", report, big_endian, FIELD_FLAG, PRESENT_ALWAYS),
 	FIELD("truncated", report, truncated, FIELD_FLAG, PRESENT_ALWAYS),
 	TEXT("writer", report, writer),
 	FIELD("modified", report, modified, FIELD_INTEGER, NULL_IF_ZERO),
