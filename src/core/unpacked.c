@@ -131,10 +131,9 @@ static bool write_scratch(struct unpacked *unpacked, uint64_t offset, struct byt
 
 static void add_extent(struct unpacked *unpacked, uint64_t offset, size_t size, enum place place)
 {
-	struct extent *last = unpacked->extents.count ? vec_last(&unpacked->extents) : NULL;
-
-	if (last && last->range.end == offset && last->place == place)
-		last->range.end += size;
+	if (unpacked->extents.count && vec_last(&unpacked->extents)->range.end == offset &&
+	    vec_last(&unpacked->extents)->place == place)
+		vec_last(&unpacked->extents)->range.end += size;
 	else
 		vec_push(&unpacked->extents, (struct extent){ { offset, offset + size },
 							      place,

@@ -5,13 +5,13 @@
 // NULL unless `addr`, which lies outside every module, is code.
 static struct jit *jit_for(struct process *process, uint64_t addr)
 {
-	struct process_private *private = process->private;
+	struct process_private *inner = process->inner;
 
 	if (!process_is_code(process, addr))
 		return NULL;
-	if (!private->jit)
-	private->jit = jit_open(process, private->perf_map);
-	return private->jit;
+	if (!inner->jit)
+		inner->jit = jit_open(process, inner->perf_map);
+	return inner->jit;
 }
 
 // `jit_image_at` chooses among what a JIT compiler registered.
@@ -57,16 +57,16 @@ bool process_symbol_at(struct process *process, uint64_t addr, struct symbol *re
 
 static void report_missing(struct process *process, struct module *module)
 {
-	if (module->private->was_reported || (module->image && image_binary(module->image)))
+	if (module->inner->was_reported || (module->image && image_binary(module->image)))
 		return;
-	module->private->was_reported = true;
+	module->inner->was_reported = true;
 	warnings_add(process->warnings, "%s: %s", module->path, module->note ?: "binary not found");
 }
 
 // Has a JIT compiler's name for the address, or nothing.
 static const struct location *bare_location(struct process *process, uint64_t addr)
 {
-	void **slot = map_slot_number(&process->private->bare_locations, addr);
+	void **slot = map_slot_number(&process->inner->bare_locations, addr);
 	struct location *location = *slot;
 	struct symbol symbol;
 

@@ -27,7 +27,7 @@ static void drop_section_headers(struct copy *copy)
 // glibc adds the bias to the addresses by which the dynamic symbols are found.
 static void restore_dynamic(struct copy *copy, const struct module *module)
 {
-	const struct program_header *dynamic = layout_find(module->private->layout, PT_DYNAMIC);
+	const struct program_header *dynamic = layout_find(module->inner->layout, PT_DYNAMIC);
 
 	if (!dynamic)
 		return;
@@ -58,7 +58,7 @@ static bool is_dumped(const struct core *core, uint64_t addr)
 // How much of the file the loads cover; 0 unless all that is read-only seems to be in the core.
 static uint64_t dumped_size(const struct core *core, const struct module *module)
 {
-	const struct layout *layout = module->private->layout;
+	const struct layout *layout = module->inner->layout;
 	uint64_t size = 0;
 
 	for (size_t i = 0; i < layout->load_count; i++) {
@@ -77,7 +77,7 @@ static uint64_t dumped_size(const struct core *core, const struct module *module
 
 static bool copy_loads(struct process *process, const struct module *module, struct copy *copy)
 {
-	const struct layout *layout = module->private->layout;
+	const struct layout *layout = module->inner->layout;
 
 	for (size_t i = 0; i < layout->load_count; i++) {
 		const struct program_header *load = &layout->loads[i];
@@ -94,13 +94,13 @@ static bool copy_loads(struct process *process, const struct module *module, str
 
 struct image *module_dumped_image(struct process *process, const struct module *module)
 {
-	const struct layout *layout = module->private->layout;
+	const struct layout *layout = module->inner->layout;
 
 	if (!layout)
 		return NULL;
 
 	// The kernel maps the whole of the vDSO's file, with its section headers.
-	bool is_whole = module->private->is_vdso;
+	bool is_whole = module->inner->is_vdso;
 	uint64_t size = is_whole ? range_size(module->range) : dumped_size(process->core, module);
 
 	if (size < sizeof(Elf64_Ehdr) || size > LIMIT_DUMPED_IMAGE_SIZE)

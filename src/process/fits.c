@@ -33,21 +33,21 @@ bool module_bias_for(const struct process *process, const struct module *module,
 		     const struct layout *layout, uint64_t *ret)
 {
 	const struct core *core = process->core;
-	const struct module_private *private = module->private;
+	const struct module_private *inner = module->inner;
 	const struct program_header *dynamic = layout_find(layout, PT_DYNAMIC);
 	uint64_t bias = module->bias;
 
-	if (private->anchor == ANCHOR_MAPPING) {
+	if (inner->anchor == ANCHOR_MAPPING) {
 		const struct core_segment *segment =
-			core_segment_at(core, private->code->range.start);
+			core_segment_at(core, inner->code->range.start);
 
-		if (!bias_from_mapping(private->code, layout, core->page_size,
+		if (!bias_from_mapping(inner->code, layout, core->page_size,
 				       segment && (segment->flags & PF_X), &bias))
 			return false;
-	} else if (private->anchor == ANCHOR_LINK_MAP) {
-		if (!dynamic || bias + dynamic->vaddr != private->dynamic)
+	} else if (inner->anchor == ANCHOR_LINK_MAP) {
+		if (!dynamic || bias + dynamic->vaddr != inner->dynamic)
 			return false;
-	} else if (private->anchor == ANCHOR_ENTRY) {
+	} else if (inner->anchor == ANCHOR_ENTRY) {
 		if (!core_auxv(core, AT_ENTRY, &bias))
 			return false;
 		bias -= layout->header.entry;

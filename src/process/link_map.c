@@ -66,7 +66,7 @@ static void add_executable(struct process *process)
 		module.range =
 			(struct range){ first->range.start, (code ? code : first)->range.end };
 		module.bias = first->range.start;
-		module.private->anchor = ANCHOR_ENTRY;
+		module.inner->anchor = ANCHOR_ENTRY;
 	}
 	vec_push(&process->modules, module);
 	if (!layout)
@@ -133,7 +133,7 @@ static uint64_t search_debug(struct process *process, const struct module *execu
 
 static uint64_t find_debug(struct process *process, const struct module *executable)
 {
-	const struct layout *layout = executable->private->layout;
+	const struct layout *layout = executable->inner->layout;
 
 	if (!layout)
 		return search_debug(process, executable);
@@ -176,8 +176,8 @@ static bool place_object(struct process *process, struct module *module,
 	}
 	module->range = (struct range){ (code ? code : data)->range.start, data->range.end };
 	module->bias = object->bias;
-	module->private->anchor = ANCHOR_LINK_MAP;
-	module->private->dynamic = object->dynamic;
+	module->inner->anchor = ANCHOR_LINK_MAP;
+	module->inner->dynamic = object->dynamic;
 	return true;
 }
 

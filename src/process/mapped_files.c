@@ -56,7 +56,7 @@ static void add_dumped(struct process *process)
 		// lld's small files have every segment in the first page, so all start at offset 0.
 		if (mapping->offset != 0 ||
 		    (start < covered &&
-		     strcmp(mapping->path, vec_last(&process->modules)->private->core_path) == 0))
+		     strcmp(mapping->path, vec_last(&process->modules)->inner->core_path) == 0))
 			continue;
 
 		const struct layout *layout = process_dumped_layout(process, start);
@@ -150,8 +150,8 @@ static void add_anchored(struct process *process, struct run run, const struct c
 
 	module.range = (struct range){ run.begin->range.start, run.end[-1].range.end };
 	module.bias = run.begin->range.start - run.begin->offset;
-	module.private->anchor = ANCHOR_MAPPING;
-	module.private->code = code;
+	module.inner->anchor = ANCHOR_MAPPING;
+	module.inner->code = code;
 	vec_push(&process->modules, module);
 }
 

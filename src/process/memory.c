@@ -4,9 +4,9 @@
 // From the core if it has the headers, else from the file. NULL if there is neither.
 static const struct layout *layout_of(struct process *process, struct module *module)
 {
-	if (!module->private->layout)
+	if (!module->inner->layout)
 		module_image(process, module);
-	return module->private->layout;
+	return module->inner->layout;
 }
 
 // What was writable may have been written to, so the file does not say what it held.
@@ -38,16 +38,15 @@ static struct bytes view_file(struct process *process, uint64_t addr)
 
 static struct bytes view_dumped(struct process *process, uint64_t addr)
 {
-	struct process_private *private = process->private;
-	struct bytes view =
-		bytes_slice(private->last_view, addr - private->last_view_addr, SIZE_MAX);
+	struct process_private *inner = process->inner;
+	struct bytes view = bytes_slice(inner->last_view, addr - inner->last_view_addr, SIZE_MAX);
 
-	if (view.data || (private->reads_only_at_hand && !core_is_at_hand(process->core, addr)))
+	if (view.data || (inner->reads_only_at_hand && !core_is_at_hand(process->core, addr)))
 		return view;
 	view = core_view(process->core, addr);
 	if (view.data) {
-		private->last_view = view;
-		private->last_view_addr = addr;
+		inner->last_view = view;
+		inner->last_view_addr = addr;
 	}
 	return view;
 }
@@ -160,7 +159,7 @@ static int file_protection(struct process *process, uint64_t addr, struct range 
 		return PF_R | PF_X;
 
 	const struct program_header *load =
-		layout_load_at(module->private->layout, addr - module->bias, core->page_size);
+		layout_load_at(module->inner->layout, addr - module->bias, core->page_size);
 
 	if (!load)
 		return mapping ? 0 : -1;
@@ -193,13 +192,13 @@ bool process_is_code(struct process *process, uint64_t addr)
 {
 	struct range extent = { 0 };
 
-	if (range_holds(process->private->last_code, addr))
+	if (range_holds(process->inner->last_code, addr))
 		return true;
 
 	int flags = protection(process, addr, &extent);
 
 	if (flags < 0 || !(flags & PF_X))
 		return false;
-	process->private->last_code = extent;
+	process->inner->last_code = extent;
 	return true;
 }

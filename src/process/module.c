@@ -29,10 +29,10 @@ const struct layout *process_dumped_layout(struct process *process, uint64_t add
 struct module module_new(struct process *process, const char *core_path)
 {
 	struct module module = { .path = "[unknown]",
-				 .private = ARENA_NEW(&process->arena, struct module_private) };
+				 .inner = ARENA_NEW(&process->arena, struct module_private) };
 
 	if (core_path) {
-		module.private->core_path = core_path;
+		module.inner->core_path = core_path;
 		module.path = path_without_deleted(core_path, &process->arena);
 		module.is_deleted = module.path != core_path;
 	}
@@ -62,7 +62,7 @@ static void read_notes(struct process *process, struct module *module,
 void module_place_dumped(struct process *process, struct module *module,
 			 const struct layout *layout, uint64_t addr)
 {
-	module->private->layout = layout;
+	module->inner->layout = layout;
 	module->bias = addr - layout_base(layout);
 	module->range = layout_range(layout, module->bias, process->core->page_size);
 	for (size_t i = 0; i < layout->header.program_count; i++) {
@@ -73,7 +73,7 @@ void module_place_dumped(struct process *process, struct module *module,
 
 static void close_own_image(struct module *module)
 {
-	if (module->private->owns_image)
+	if (module->inner->owns_image)
 		image_close(module->image);
 }
 
@@ -97,7 +97,7 @@ void modules_settle(struct process *process)
 		modules[kept++] = modules[i];
 	}
 	process->modules.count = kept;
-	process->private->last_module = NULL;
+	process->inner->last_module = NULL;
 }
 
 void modules_close(struct process *process)
@@ -124,7 +124,7 @@ static void place_by_file(struct process *process, struct module *module,
 		range.end = MIN(range.end, module[1].range.start);
 	if (range.start < range.end)
 		module->range = range;
-	module->private->layout = layout;
+	module->inner->layout = layout;
 }
 
 struct fitting {
@@ -143,7 +143,7 @@ static void find_file(struct process *process, struct module *module)
 {
 	struct image_request request = {
 		.arch = process->arch,
-		.path = module->private->core_path,
+		.path = module->inner->core_path,
 		.build_id = module->build_id,
 		.is_executable = module->is_executable,
 		.fits = fits,
@@ -157,7 +157,7 @@ static void find_file(struct process *process, struct module *module)
 
 	if (binary && !module->build_id.size)
 		module->build_id = binary->build_id;
-	if (binary && !module->private->layout)
+	if (binary && !module->inner->layout)
 		place_by_file(process, module, binary);
 }
 
@@ -166,7 +166,7 @@ struct image *module_image(struct process *process, struct module *module)
 	if (module->was_sought)
 		return module->image;
 	module->was_sought = true;
-	if (!module->private->is_vdso)
+	if (!module->inner->is_vdso)
 		find_file(process, module);
 	if (module->image && image_binary(module->image))
 		return module->image;
@@ -176,7 +176,7 @@ struct image *module_image(struct process *process, struct module *module)
 	if (dumped) {
 		module->image = dumped;
 		module->is_verified = true;
-		module->private->owns_image = true;
+		module->inner->owns_image = true;
 	}
 	return module->image;
 }

@@ -23,7 +23,7 @@ static void add_vdso(struct process *process)
 		module.bias = addr;
 	module.path = "[vdso]";
 	module.range = (struct range){ addr, segment->range.end };
-	module.private->is_vdso = true;
+	module.inner->is_vdso = true;
 	if (!layout)
 		module.note = "the vDSO is only ever in the core, and this one does not hold it";
 	// The link map has it under its soname.
@@ -49,6 +49,16 @@ static struct module *find_executable(struct process *process)
 	return module;
 }
 
+// Only its file can say whether an executable without headers is position-independent. Failing
+// that, a 64-bit one never is where it lies below 4 GiB.
+static void place_executable(struct process *process, struct module *executable)
+{
+	module_image(process, executable);
+	if (!executable->inner->layout && process->arch->format.word_size == 8 &&
+	    executable->range.start < 4 * GIB)
+		executable->bias = 0;
+}
+
 struct process *process_open(struct core *core, struct image_store *store, struct bytes perf_map,
 			     struct warnings *warnings)
 {
@@ -57,8 +67,8 @@ struct process *process_open(struct core *core, struct image_store *store, struc
 	*process = (struct process){
 		.core = core, .arch = core->arch, .store = store, .warnings = warnings
 	};
-	process->private = ARENA_NEW(&process->arena, struct process_private);
-	process->private->perf_map = perf_map;
+	process->inner = ARENA_NEW(&process->arena, struct process_private);
+	process->inner->perf_map = perf_map;
 	if (core->mappings.count)
 		modules_from_mappings(process);
 	else
@@ -66,9 +76,8 @@ struct process *process_open(struct core *core, struct image_store *store, struc
 	modules_settle(process);
 	add_vdso(process);
 	process->executable = find_executable(process);
-	// Only its file can say whether an executable without headers is position-independent.
-	if (process->executable && !process->executable->private->layout)
-		module_image(process, process->executable);
+	if (process->executable && !process->executable->inner->layout)
+		place_executable(process, process->executable);
 	return process;
 }
 
@@ -77,20 +86,20 @@ void process_close(struct process *process)
 	if (!process)
 		return;
 	modules_close(process);
-	jit_close(process->private->jit);
-	map_deinit(&process->private->bare_locations);
+	jit_close(process->inner->jit);
+	map_deinit(&process->inner->bare_locations);
 	arena_deinit(&process->arena);
 	free(process);
 }
 
 struct module *process_module_at(struct process *process, uint64_t addr)
 {
-	struct module *module = process->private->last_module;
+	struct module *module = process->inner->last_module;
 
 	if (module && range_holds(module->range, addr))
 		return module;
 	module = RANGE_FIND(process->modules.items, process->modules.count, addr);
 	if (module)
-		process->private->last_module = module;
+		process->inner->last_module = module;
 	return module;
 }

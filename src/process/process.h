@@ -22,7 +22,7 @@ struct module {
 	struct image *image;
 	const char *note; // what was rejected, where we looked, what to install or pass; or NULL
 
-	struct module_private *private;
+	struct module_private *inner;
 };
 
 struct process {
@@ -34,7 +34,7 @@ struct process {
 
 	VEC(struct module) modules; // sorted; fixed once the process is open
 	struct module *executable;  // or NULL
-	struct process_private *private;
+	struct process_private *inner;
 };
 
 // `perf_map` is the text of --perf-map, or empty. The arguments must outlive the process.

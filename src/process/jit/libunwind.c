@@ -88,8 +88,9 @@ static bool has_shape(struct jit *jit, struct jit_slot slot)
 	uint8_t buffer[8];
 	struct cursor in =
 		process_dumped_cursor(jit->process, slot.addr - 8, buffer, sizeof(buffer));
+	uint32_t version = cursor_u32(&in), generation = cursor_u32(&in);
 
-	return cursor_u32(&in) == 0 && cursor_u32(&in) != 0;
+	return version == 0 && generation != 0;
 }
 
 static void read_list(struct jit *jit, struct jit_slot slot)

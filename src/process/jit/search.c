@@ -62,9 +62,9 @@ static void probe(struct module_search *search, struct jit_slot slot)
 		if (registries[i]->has_shape && !registries[i]->has_shape(jit, slot))
 			continue;
 		jit->walk++;
-		jit->process->private->reads_only_at_hand = !search->has_registry[i];
+		jit->process->inner->reads_only_at_hand = !search->has_registry[i];
 		registries[i]->read(jit, slot);
-		jit->process->private->reads_only_at_hand = true;
+		jit->process->inner->reads_only_at_hand = true;
 	}
 }
 
@@ -83,7 +83,8 @@ static void search_range(struct module_search *search, uint64_t start, uint64_t 
 		for (; cursor_left(&in) >= word; addr += word) {
 			struct jit_slot slot = { addr, cursor_word(&in) };
 			const struct core_segment *target =
-				slot.value >= process->core->page_size && slot.value % word == 0
+				slot.value >= process->core->page_size &&
+						(slot.value & (word - 1)) == 0
 					? core_segment_at(process->core, slot.value)
 					: NULL;
 
@@ -103,7 +104,7 @@ static void search_module(struct jit *jit, struct module *module)
 		find_known_registries(&search);
 
 	// Without headers, a module's range leaves out the .bss that follows it.
-	uint64_t end = module->range.end + (module->private->layout ? 0 : LIMIT_SEARCHED_DATA);
+	uint64_t end = module->range.end + (module->inner->layout ? 0 : LIMIT_SEARCHED_DATA);
 
 	if (module < vec_last(&jit->process->modules))
 		end = MIN(end, module[1].range.start);
@@ -127,9 +128,9 @@ void jit_search(struct jit *jit)
 {
 	struct process *process = jit->process;
 
-	process->private->reads_only_at_hand = true;
+	process->inner->reads_only_at_hand = true;
 	vec_for_each(module, &process->modules)
 		search_module(jit, module);
-	process->private->reads_only_at_hand = false;
+	process->inner->reads_only_at_hand = false;
 	map_deinit(&jit->visited);
 }
