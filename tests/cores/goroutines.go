@@ -10,13 +10,13 @@ type account struct{ balance int }
 
 var missing *account
 
-func storeInline(target *account) {
-	target.balance = 1 // at: storeInline
+func storeInline() {
+	missing.balance = 1 // at: storeInline
 }
 
 //go:noinline
-func storeNil(target *account) {
-	storeInline(target) // at: storeNil
+func storeNil() {
+	storeInline() // at: storeNil
 }
 
 //go:noinline
@@ -27,7 +27,7 @@ func recurse(depth int) int {
 //go:noinline
 func misbehave(how string) {
 	if how == "nil" {
-		storeNil(missing) // at: misbehave
+		storeNil() // at: misbehave
 	}
 	debug.SetMaxStack(8 << 10)
 	recurse(0)
