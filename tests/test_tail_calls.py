@@ -60,6 +60,17 @@ def test_a_proved_chain(program, tmp_path, case, chain):
     ]
 
 
+def test_a_chain_behind_the_plt_of_i386(tmp_path):
+    """Its entries find the GOT through a register."""
+    flags = ["-O2", "-g", "-m32"]
+    shared = [*flags, "-shared", "-fPIC", "-fno-semantic-interposition", "-Dmain=unused"]
+    library = cores.build(tmp_path / "libtail.so", "tail_calls.c", flags=shared)
+    flags += ["-DNAME=main", "-DNEXT=first", "-Wl,--allow-shlib-undefined"]
+    program = cores.build(tmp_path / "tail", "tail_calls_link.c", flags=flags, link=[library])
+    frames = frames_below_main(program, "", tmp_path)
+    assert [frame["function"] for frame in frames] == ["fault", "third", "second", "first"]
+
+
 def test_a_tail_call_from_inlined_code(program, tmp_path):
     frames = frames_below_main(program, "inlining", tmp_path)[1:]
     assert [(frame["kind"], frame["function"], frame["line"]) for frame in frames] == [

@@ -45,12 +45,15 @@ def build(request):
     return request.param
 
 
-@pytest.fixture(scope="module")
-def core(build, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("variables")
+def make_core(folder, build):
     cc, *flags = build.split()
     program = cores.build(folder / "program", "variables.c", cc=cc, flags=["-g", *flags])
     return cores.crash(folder, program, env={"TOKEN": SECRET})
+
+
+@pytest.fixture(scope="module")
+def core(build, tmp_path_factory):
+    return make_core(tmp_path_factory.mktemp("variables"), build)
 
 
 @pytest.fixture(scope="module")
@@ -145,9 +148,9 @@ def test_gdb_agrees(build, core, thread):
             assert number == value, (function, name)
 
 
-@pytest.mark.parametrize("build", ["clang -O2"], scope="module")
-def test_a_register_that_the_callee_may_change_is_not_trusted(thread):
+def test_a_register_that_the_callee_may_change_is_not_trusted(tmp_path):
     """clang's location for it is the register in which it is passed on, up to the call's end."""
+    thread = report(make_core(tmp_path, "clang -O2"), "--variables")["threads"][0]
     assert column(thread, "inlined")["reason"] == "<not saved>"
 
 
@@ -164,9 +167,9 @@ def test_cxx(tmp_path, cc):
     assert column(thread, "shop::Order::pay", "type")["other"] == "shop::Order &"
 
 
-@pytest.mark.parametrize("build", BUILDS[:1], scope="module")
 @pytest.mark.parametrize("form", ["text", "json"])
-def test_memory_is_shown_only_on_request_and_the_environment_never(core, form):
+def test_memory_is_shown_only_on_request_and_the_environment_never(tmp_path, form):
+    core = make_core(tmp_path, "gcc -O0")
     assert b"seven" not in corewalk("--format", form, core).stdout
     shown = corewalk("--format", form, "--variables", core).stdout
     assert b"seven" in shown

@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/map.h"
-#include "unwind/branch_target.h"
+#include "unwind/analysis/code.h"
 #include "unwind/tail_exits.h"
 
 // Real chains have two or three links, and the search a few dozen jumps.
@@ -22,16 +22,28 @@ struct function {
 	bool is_in_cycle;
 };
 
-// The addresses after the jumps, innermost first.
-struct chain {
+// A call, and a place in the function that the stack shows it to have led to.
+struct link {
+	uint64_t callee_addr;
+	uint64_t entry; // of the function that was called; 0 if there is nothing to prove
+	uint64_t *pcs;	// of the tail calls between, innermost first
 	size_t count;
-	uint64_t pcs[];
+};
+
+// Where a stack has a link that needs proof.
+struct use {
+	struct stack *stack;
+	size_t callee;
+	const struct link *link;
 };
 
 struct prover {
 	struct process *process;
 	struct arena arena;
-	struct map chains;		  // by return address and the callee's address
+	struct map links; // by return address and the callee's address
+	VEC(struct link *) unproved;
+	VEC(struct use) uses;
+	VEC(uint64_t) addrs;		  // of the callees
 	struct map by_entry;		  // functions
 	VEC(struct function *) functions; // to free them
 	uint64_t code_budget;
@@ -57,7 +69,10 @@ static void prover_deinit(struct prover *prover)
 	vec_deinit(&prover->functions);
 	vec_deinit(&prover->path);
 	map_deinit(&prover->by_entry);
-	map_deinit(&prover->chains);
+	vec_deinit(&prover->unproved);
+	vec_deinit(&prover->uses);
+	vec_deinit(&prover->addrs);
+	map_deinit(&prover->links);
 	arena_deinit(&prover->arena);
 }
 
@@ -167,83 +182,118 @@ static bool is_followed_by_caller(const struct frame *frame)
 	       caller->trust <= TRUST_CODE_ANALYSIS;
 }
 
-// Leaves the path empty unless it is proved.
-static void prove_path(struct prover *prover, uint64_t return_addr, uint64_t callee_addr)
+// The function that the call before `return_addr` entered, or 0. A pointer that was called may have
+// changed since, unless it is read-only, as the GOT is under -fno-plt.
+static uint64_t called_function(struct process *process, uint64_t return_addr)
 {
-	uint64_t entry;
+	struct call call;
+	struct insn insn;
 
-	prover->path.count = 0;
-	if (!branch_target_of_call(prover->process, return_addr, &entry))
-		return;
-	start_search(prover, callee_addr);
-	if (paths_from(prover, entry, 0) != PATHS_ONE ||
-	    (prover->path.count && callee_rejoins_path(prover)))
-		prover->path.count = 0;
+	if (!code_call_before(process, return_addr, &call) || !call.target)
+		return 0;
+	if (!call.is_direct &&
+	    (!code_decode(process, call.addr, &insn) ||
+	     process_protection(process, (uint64_t)insn.accesses[0].offset) & PF_W))
+		return 0;
+	return tail_exits_destination(process, call.target);
 }
 
-static const struct chain *chain_above(struct prover *prover, const struct frame *frame)
+static const struct link *link_above(struct prover *prover, const struct frame *frame)
 {
 	const uint64_t key[] = { frame[1].pc, frame_addr(frame) };
-	void **known = map_slot(&prover->chains, key, sizeof(key));
+	void **known = map_slot(&prover->links, key, sizeof(key));
 
 	if (!*known) {
-		prove_path(prover, key[0], key[1]);
+		struct link *link = ARENA_NEW(&prover->arena, struct link);
+		uint64_t entry = called_function(prover->process, frame[1].pc);
 
-		size_t count = prover->path.count;
-		struct chain *chain =
-			arena_alloc(&prover->arena, 1, sizeof(*chain) + count * sizeof(uint64_t));
-
-		vec_for_each(pc, &prover->path)
-			chain->pcs[chain->count++] = *pc;
-		*known = chain;
+		// Nearly every call leads straight to the callee.
+		if (entry && !range_holds(code_around(prover->process, frame_addr(frame)), entry)) {
+			*link = (struct link){ .callee_addr = frame_addr(frame), .entry = entry };
+			vec_push(&prover->unproved, link);
+		}
+		vec_push(&prover->addrs, frame_addr(frame));
+		*known = link;
 	}
 	return *known;
 }
 
-static void insert_into(struct prover *prover, struct stack *stack)
+static void find_links(struct prover *prover, struct stack *stack)
 {
+	for (size_t i = 0; i + 1 < stack->frames.count; i++) {
+		const struct frame *frame = &stack->frames.items[i];
+		const struct link *link =
+			is_followed_by_caller(frame) ? link_above(prover, frame) : NULL;
+
+		if (link && link->entry)
+			vec_push(&prover->uses, (struct use){ stack, i, link });
+	}
+}
+
+static void prove_link(struct prover *prover, struct link *link)
+{
+	start_search(prover, link->callee_addr);
+	if (paths_from(prover, link->entry, 0) != PATHS_ONE || !prover->path.count ||
+	    callee_rejoins_path(prover))
+		return;
+	link->count = prover->path.count;
+	link->pcs = arena_copy(&prover->arena, prover->path.items, link->count, sizeof(*link->pcs));
+}
+
+// Takes the uses of one stack, and returns the first of the next.
+static const struct use *insert_links(const struct use *use, const struct use *end)
+{
+	struct stack *stack = use->stack;
 	const struct frame *frames = stack->frames.items;
 	typeof(stack->frames) all = { 0 };
 	size_t copied = 0;
 
-	for (size_t i = 0; i + 1 < stack->frames.count; i++) {
-		const struct chain *chain =
-			is_followed_by_caller(&frames[i]) ? chain_above(prover, &frames[i]) : NULL;
+	for (; use < end && use->stack == stack; use++) {
+		const struct frame *caller = &frames[use->callee + 1];
 
-		if (!chain || !chain->count || all.count > LIMIT_FRAMES_PER_THREAD)
+		if (!use->link->count || all.count > LIMIT_FRAMES_PER_THREAD)
 			continue;
-		while (copied <= i)
+		while (copied <= use->callee)
 			vec_push(&all, frames[copied++]);
-		for (size_t k = 0; k < chain->count; k++)
-			vec_push(&all, (struct frame){ .pc = chain->pcs[k],
-						       .sp = frames[i + 1].sp,
-						       .trust = frames[i + 1].trust,
+		for (size_t i = 0; i < use->link->count; i++)
+			vec_push(&all, (struct frame){ .pc = use->link->pcs[i],
+						       .sp = caller->sp,
+						       .trust = caller->trust,
 						       .is_tail_call = true });
 	}
-	if (!copied)
-		return;
-	while (copied < stack->frames.count)
-		vec_push(&all, frames[copied++]);
-	vec_deinit(&stack->frames);
-	stack->frames = all;
+	if (copied) {
+		while (copied < stack->frames.count)
+			vec_push(&all, frames[copied++]);
+		vec_deinit(&stack->frames);
+		stack->frames = all;
+	}
+	return use;
 }
 
 void tail_calls_insert(struct process *process, struct stack *stacks, size_t count)
 {
+	CLEANUP(prover_deinit)
 	struct prover prover = { .process = process, .code_budget = LIMIT_TAIL_CALL_CODE };
 
 	for (size_t i = 0; i < count; i++)
-		insert_into(&prover, &stacks[i]);
-	prover_deinit(&prover);
+		find_links(&prover, &stacks[i]);
+	if (!prover.uses.count)
+		return;
+	// The report needs these anyway, and together their debuginfo is inflated side by side.
+	process_locate_all(process, prover.addrs.items, prover.addrs.count);
+	vec_for_each(link, &prover.unproved)
+		prove_link(&prover, *link);
+	for (const struct use *use = prover.uses.items, *end = use + prover.uses.count; use < end;)
+		use = insert_links(use, end);
 }
 
 bool tail_calls_are_excluded(struct process *process, const struct frame *frame)
 {
 	CLEANUP(prover_deinit)
 	struct prover prover = { .process = process, .code_budget = LIMIT_TAIL_CALL_CODE };
-	uint64_t entry;
+	uint64_t entry = is_followed_by_caller(frame) ? called_function(process, frame[1].pc) : 0;
 
-	if (!is_followed_by_caller(frame) || !branch_target_of_call(process, frame[1].pc, &entry))
+	if (!entry)
 		return false;
 	start_search(&prover, frame_addr(frame));
 	// The function may have left, and been jumped to again.

@@ -3,7 +3,6 @@
 #include "debuginfo/call_sites.h"
 #include "debuginfo/debuginfo.h"
 #include "unwind/analysis/code.h"
-#include "unwind/branch_target.h"
 
 // A compiler splits a function into two or three parts, and BOLT into a few more.
 #define LIMIT_FUNCTION_PARTS 64
@@ -21,6 +20,17 @@ bool tail_exits_hold(const struct tail_exits *exits, uint64_t addr)
 			return true;
 	}
 	return false;
+}
+
+uint64_t tail_exits_destination(struct process *process, uint64_t target)
+{
+	uint64_t next = code_stub_target(process, target);
+	struct symbol symbol;
+
+	// With -fno-plt a function may be no more than a PLT entry is.
+	if (!next || (process_symbol_at(process, target, &symbol) && !strstr(symbol.name, "@plt")))
+		return target;
+	return next;
 }
 
 static bool read_ranges(Dwarf_Die *function, uint64_t bias, struct tail_exits *exits)
@@ -66,7 +76,6 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 		      uint64_t bias, struct tail_exits *exits)
 {
 	struct insn insn;
-	uint64_t target;
 
 	for (uint64_t addr = code.start; addr < code.end; addr += insn.length) {
 		if (!code_decode(process, addr, &insn))
@@ -74,8 +83,10 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
 			continue;
 		if (call_sites_find(sites, addr - bias, compiled_length(process, addr, &insn))) {
-			if (!branch_target(process, &insn, &target))
-				return false;
+			uint64_t target = insn.is_indirect
+						  ? code_stub_target(process, addr)
+						  : tail_exits_destination(process, insn.target);
+
 			vec_push(&exits->jumps, (struct tail_exit){ addr + insn.length, target });
 		} else if (!insn.is_indirect && !tail_exits_hold(exits, insn.target) &&
 			   insn.target != code.end) { // where clang sends what is unreachable
@@ -94,7 +105,7 @@ void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
 	uint64_t bias;
 
 	*ret = (struct tail_exits){ 0 };
-	if (!process_place(process, addr, &placement) ||
+	if (!process_module_at(process, addr) || !process_place(process, addr, &placement) ||
 	    !(info = image_debuginfo_enter(placement.image, &bias)))
 		return;
 	bias += placement.bias;

@@ -5,8 +5,8 @@
 #include "process/process.h"
 
 struct tail_exit {
-	uint64_t pc; // after the jump
-	uint64_t target;
+	uint64_t pc;	 // after the jump
+	uint64_t target; // 0 if unknown
 };
 
 struct tail_exits {
@@ -21,3 +21,6 @@ void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
 void tail_exits_deinit(struct tail_exits *exits);
 
 bool tail_exits_hold(const struct tail_exits *exits, uint64_t addr);
+
+// The function that a call or a jump to `target` enters, looking through the PLT.
+uint64_t tail_exits_destination(struct process *process, uint64_t target);

@@ -68,15 +68,52 @@ bool code_call_before(struct process *process, uint64_t return_address, struct c
 	return found;
 }
 
+static bool section_holds(const struct elf_file *file, const char *name, uint64_t vaddr)
+{
+	struct elf_section section;
+
+	return elf_file_section(file, name, &section) &&
+	       vaddr - section.header.sh_addr < section.header.sh_size;
+}
+
+// Where code cannot address data from the pc, as on i386, a PLT entry is entered with the address
+// of the GOT in a register.
+static uint64_t target_from_got_register(struct process *process, uint64_t addr,
+					 const struct access *slot)
+{
+	struct module *module = process_module_at(process, addr);
+	const struct elf_file *file = module && module->image ? image_binary(module->image) : NULL;
+	struct elf_section got;
+	uint64_t target = 0;
+
+	if (!file || !(section_holds(file, ".plt", addr - module->bias) ||
+		       section_holds(file, ".plt.sec", addr - module->bias) ||
+		       section_holds(file, ".plt.got", addr - module->bias)))
+		return 0;
+	if (elf_file_section(file, ".got.plt", &got) || elf_file_section(file, ".got", &got))
+		process_read_word(process,
+				  module->bias + got.header.sh_addr + (uint64_t)slot->offset,
+				  &target);
+	return target;
+}
+
+uint64_t code_stub_target(struct process *process, uint64_t addr)
+{
+	struct insn last = { 0 };
+	uint64_t target = run_to_transfer(process, addr, LONGEST_STUB, &last);
+
+	if (last.flow != FLOW_JUMP || !last.is_indirect)
+		return 0;
+	return target || !last.access_count
+		       ? target
+		       : target_from_got_register(process, addr, last.accesses);
+}
+
 uint64_t code_follow_stubs(struct process *process, uint64_t addr)
 {
-	for (size_t i = 0; i < MOST_STUBS; i++) {
-		struct insn last;
-		uint64_t target = run_to_transfer(process, addr, LONGEST_STUB, &last);
+	uint64_t target;
 
-		if (!target || last.flow != FLOW_JUMP || !last.is_indirect)
-			break;
+	for (size_t i = 0; i < MOST_STUBS && (target = code_stub_target(process, addr)); i++)
 		addr = target;
-	}
 	return addr;
 }

@@ -15,5 +15,8 @@ struct call {
 // The call instruction that ends at `return_address`.
 bool code_call_before(struct process *process, uint64_t return_address, struct call *ret);
 
+// Where the code at `addr` jumps, if it is a PLT entry or as simple as one. Otherwise 0.
+uint64_t code_stub_target(struct process *process, uint64_t addr);
+
 // Where a call to `addr` arrives, through any PLT entries and veneers.
 uint64_t code_follow_stubs(struct process *process, uint64_t addr);
