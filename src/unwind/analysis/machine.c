@@ -110,15 +110,21 @@ static struct value load(struct terms *terms, struct machine *machine, const str
 	return make_term(terms, (struct term){ .kind = TERM_IS_LOADED, .address = address });
 }
 
-// Whether a caller's register, or the way back to its stack, may depend on this value.
-static bool is_worth_storing(const struct terms *terms, const struct machine *machine,
-			     struct value value)
+// Whether a caller's register, or the way back to its stack, may depend on this register's value.
+static bool is_worth_storing(const struct terms *terms, const struct machine *machine, int slot)
 {
 	const struct arch *arch = terms->process->arch;
 	uint64_t preserved = arch->callee_saved | (arch->link == REG_NONE ? 0 : BIT(arch->link));
+	struct value value = machine->regs[slot];
+	struct term term = term_of(terms, value);
 
 	if (is_on_stack(terms, value))
 		return value.term != machine->regs[arch->sp].term;
+	// What an epilogue has restored, the function that it jumps to may save again.
+	if (term.kind == TERM_IS_LOADED)
+		return preserved & BIT(slot) && !value.offset &&
+		       (is_on_stack(terms, term.address) ||
+			term.address.term == value_initial(arch->fp).term);
 	return value.term >= TERM_INITIAL && value.term < TERM_FIRST_MADE && !value.offset &&
 	       preserved & BIT(value.term - TERM_INITIAL);
 }
@@ -134,7 +140,7 @@ static void store(struct terms *terms, struct machine *machine, const struct eff
 	if (earlier)
 		earlier->content = content;
 	else if (address.term >= TERM_INITIAL && machine->store_count < MACHINE_MAX_STORES &&
-		 is_worth_storing(terms, machine, content))
+		 content.term != TERM_UNKNOWN && is_worth_storing(terms, machine, effect->b))
 		machine->stores[machine->store_count++] = (struct store){ address, content };
 }
 

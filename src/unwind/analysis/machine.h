@@ -34,7 +34,7 @@ struct terms {
 	VEC(struct term) made;
 };
 
-#define MACHINE_MAX_STORES 24
+#define MACHINE_MAX_STORES 32
 
 struct machine {
 	struct value regs[REG_SLOTS + 1]; // the last is REG_PC, the target of an indirect transfer
