@@ -16,7 +16,7 @@ static const char runtime_functions[] =
 	"std::* __gnu_cxx::* __cxxabiv1::* __cxa_* __gxx_personality* _Unwind_* __clang_call_* "
 	"__stack_chk_fail* __x86.get_pc_thunk* __aeabi_* __gthread_* __libcpp_* _start *@plt "
 	"__asan* __ubsan* __tsan* __msan* __lsan* __hwasan* __sanitizer* __interceptor_* "
-	"___interceptor_* asan_thread_start* runtime.* runtime/* internal/* gosave_systemstack* "
+	"___interceptor_* asan_thread_start* runtime.* runtime/* sync.* internal/* gosave_systemstack* "
 	"__rust* rust_panic* rust_begin_unwind panic_abort::* panic_unwind::* "
 	"abort raise malloc calloc realloc free cfree memcpy memmove memset memcmp bcmp memchr "
 	"strlen strnlen strcpy stpcpy strncpy strcat strcmp strncmp strchr strrchr strdup";

@@ -117,6 +117,7 @@ static void add_native(struct trace *trace, enum cause cause, struct labels *lab
 
 static void add_interpreted(struct trace *trace, struct labels *labels)
 {
+	struct process *process = trace->labeller->process;
 	size_t wanted = SIGNATURE_FRAMES;
 	struct step step;
 
@@ -130,7 +131,7 @@ static void add_interpreted(struct trace *trace, struct labels *labels)
 		}
 		// The interpreter did as it was told.
 		if (wanted == SIGNATURE_FRAMES &&
-		    (!labels->blamed || labels->blamed->site->module == site->module))
+		    (!labels->blamed || process_module_at(process, labels->blamed->site->pc) == process_module_at(process, site->pc)))
 			labels->blamed = step.frame;
 		wanted -= labels_add(labels, step.label->text);
 	}
