@@ -102,6 +102,20 @@ static void read_old_lists(struct cursor *in, const char *build_folder, struct l
 	}
 }
 
+static void read_steps(struct cursor *in, struct line_header *header)
+{
+	int line_base = (int)sign_extend(cursor_u8(in), 8);
+	int line_range = cursor_u8(in);
+
+	header->opcode_base = cursor_u8(in);
+	in->failed |= line_range == 0;
+	for (int step = 0; line_range > 0 && header->opcode_base + step <= UINT8_MAX; step++)
+		header->steps[header->opcode_base + step] = (struct line_step){
+			.addr = (uint16_t)(step / line_range * header->instruction_size),
+			.line = (uint32_t)(line_base + step % line_range),
+		};
+}
+
 static bool parse(struct parser *parser, struct unit *unit, struct line_header *header)
 {
 	struct cursor *in = &parser->in;
@@ -118,9 +132,7 @@ static bool parse(struct parser *parser, struct unit *unit, struct line_header *
 	if (version >= 4)
 		cursor_u8(in); // operations per instruction, for VLIW
 	cursor_u8(in);	       // whether rows are statements
-	header->line_base = (int8_t)cursor_u8(in);
-	header->line_range = cursor_u8(in);
-	header->opcode_base = cursor_u8(in);
+	read_steps(in, header);
 	header->operand_counts = cursor_take(in, header->opcode_base - 1U);
 	if (version >= 5) {
 		read_described_list(parser, &header->folders);
@@ -128,8 +140,7 @@ static bool parse(struct parser *parser, struct unit *unit, struct line_header *
 	} else {
 		read_old_lists(in, unit_string(parser->info, &unit->root, DW_AT_comp_dir), header);
 	}
-	return version >= 2 && version <= 5 && header->line_range > 0 && !in->failed &&
-	       !header->program.failed;
+	return version >= 2 && version <= 5 && !in->failed && !header->program.failed;
 }
 
 bool line_header_init(struct line_header *header, struct debuginfo *info, struct unit *unit)

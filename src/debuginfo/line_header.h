@@ -18,9 +18,11 @@ typedef VEC(struct line_file) line_files;
 
 struct line_header {
 	struct cursor program;
-	uint8_t instruction_size;
-	int8_t line_base;
-	uint8_t line_range, opcode_base;
+	uint8_t instruction_size, opcode_base;
+	struct line_step {
+		uint16_t addr;
+		uint32_t line;	     // wraps to go back
+	} steps[UINT8_MAX + 1];	     // of the special opcodes
 	struct bytes operand_counts; // of the standard opcodes, from 1
 	line_files folders, files;
 };

@@ -20,9 +20,29 @@ struct line_table {
 	code_ranges stretches; // each `offset` is an index in `first_rows`
 };
 
-static void run_extended(struct cursor *in, struct row *row)
+// This loop is most of a warm run, so its cursor has to stay in registers: nothing that is not
+// inlined may see its address.
+static inline uint64_t read_operand(struct cursor *in, bool is_signed)
 {
-	struct cursor operands = cursor_over(cursor_take(in, cursor_uleb(in)), in->format);
+	uint8_t first = cursor_u8(in);
+
+	if (first < 0x80)
+		return is_signed ? (uint64_t)sign_extend(first, 7) : first;
+
+	struct cursor copy = *in;
+
+	copy.position--;
+
+	uint64_t value = is_signed ? (uint64_t)cursor_sleb(&copy) : cursor_uleb(&copy);
+
+	in->position = copy.position;
+	in->failed = copy.failed;
+	return value;
+}
+
+static inline void run_extended(struct cursor *in, struct row *row)
+{
+	struct cursor operands = cursor_over(cursor_take(in, read_operand(in, false)), in->format);
 	uint8_t opcode = cursor_u8(&operands);
 
 	if (opcode == DW_LNE_end_sequence)
@@ -31,10 +51,21 @@ static void run_extended(struct cursor *in, struct row *row)
 		row->addr = cursor_uint(&operands, cursor_left(&operands));
 }
 
-// Returns whether the opcode makes a row.
-static inline bool run_standard(const struct line_header *header, struct cursor *in, uint8_t opcode,
-				struct row *row)
+static inline void run_special(const struct line_header *header, uint8_t opcode, struct row *row)
 {
+	row->addr += header->steps[opcode].addr;
+	row->line += header->steps[opcode].line;
+}
+
+// Returns whether the opcode makes a row.
+static inline bool run_opcode(const struct line_header *header, struct cursor *in, struct row *row)
+{
+	uint8_t opcode = cursor_u8(in);
+
+	if (opcode >= header->opcode_base) {
+		run_special(header, opcode, row);
+		return true;
+	}
 	switch (opcode) {
 	case 0:
 		run_extended(in, row);
@@ -42,56 +73,47 @@ static inline bool run_standard(const struct line_header *header, struct cursor 
 	case DW_LNS_copy:
 		return true;
 	case DW_LNS_advance_pc:
-		row->addr += cursor_uleb(in) * header->instruction_size;
+		row->addr += read_operand(in, false) * header->instruction_size;
 		return false;
 	case DW_LNS_advance_line:
-		row->line += (uint32_t)cursor_sleb(in);
+		row->line += (uint32_t)read_operand(in, true);
 		return false;
 	case DW_LNS_set_file:
-		row->file = (uint32_t)cursor_uleb(in);
+		row->file = (uint32_t)read_operand(in, false);
 		return false;
 	case DW_LNS_set_column:
-		row->column = (uint32_t)cursor_uleb(in);
+		row->column = (uint32_t)read_operand(in, false);
+		return false;
+	case DW_LNS_negate_stmt:
 		return false;
 	case DW_LNS_const_add_pc:
-		row->addr += (255U - header->opcode_base) / header->line_range *
-			     header->instruction_size;
+		row->addr += header->steps[UINT8_MAX].addr;
 		return false;
 	case DW_LNS_fixed_advance_pc:
 		row->addr += cursor_u16(in);
 		return false;
 	default:
 		for (uint8_t left = header->operand_counts.data[opcode - 1]; left > 0; left--)
-			cursor_uleb(in);
+			read_operand(in, false);
 		return false;
 	}
 }
 
-// False at the end of the program.
-static bool next_row(const struct line_header *header, struct row *row)
+// Goes on by `count` rows, or to the end of the sequence. False at the end of the program.
+static bool advance(const struct line_header *header, struct row *place, unsigned count)
 {
 	struct cursor in = header->program;
-	bool has_row = false;
+	struct row row = place->ends_sequence ? (struct row){ .file = 1, .line = 1 } : *place;
 
-	in.position = row->position;
-	if (row->ends_sequence)
-		*row = (struct row){ .file = 1, .line = 1 };
-	while (!has_row && cursor_left(&in) > 0) {
-		uint8_t opcode = cursor_u8(&in);
-
-		if (opcode < header->opcode_base) {
-			has_row = run_standard(header, &in, opcode, row);
-			continue;
-		}
-
-		unsigned step = opcode - header->opcode_base;
-
-		row->addr += step / header->line_range * header->instruction_size;
-		row->line += (uint32_t)header->line_base + step % header->line_range;
-		has_row = true;
+	in.position = place->position;
+	while (count > 0 && !row.ends_sequence) {
+		if (cursor_left(&in) == 0)
+			return false;
+		count -= run_opcode(header, &in, &row);
 	}
-	row->position = in.position;
-	return has_row;
+	row.position = in.position;
+	*place = row;
+	return true;
 }
 
 // From the first row of a sequence, runs to its last. False if the program ends before that.
@@ -102,10 +124,8 @@ static bool index_sequence(struct debuginfo *info, struct line_table *table, str
 	while (!row->ends_sequence) {
 		struct row first = *row;
 
-		for (unsigned i = 0; i < ROWS_PER_STRETCH && !row->ends_sequence; i++) {
-			if (!next_row(&table->header, row))
-				return false;
-		}
+		if (!advance(&table->header, row, ROWS_PER_STRETCH))
+			return false;
 
 		struct code_range stretch = { { first.addr, row->addr }, table->first_rows.count };
 
@@ -133,7 +153,7 @@ static struct line_table *table_at(struct debuginfo *info, uint64_t vaddr)
 
 	struct row row = { .ends_sequence = true, .position = table->header.program.position };
 
-	while (next_row(&table->header, &row)) {
+	while (advance(&table->header, &row, 1)) {
 		if (!index_sequence(info, table, &row)) {
 			info->is_damaged = true;
 			break;
@@ -177,7 +197,7 @@ struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, ui
 	struct row row = table->first_rows.items[stretch->offset], next = row;
 
 	// Of several rows at one address, the last describes the instruction.
-	while (next_row(&table->header, &next) && next.addr <= vaddr && !next.ends_sequence)
+	while (advance(&table->header, &next, 1) && next.addr <= vaddr && !next.ends_sequence)
 		row = next;
 	*ret_start = row.addr;
 	return position_in(info, table, row.file, row.line, row.column);
