@@ -150,7 +150,7 @@ def test_colour_and_source_only_on_a_terminal(ledger_core):
         with on_terminal(*arguments, ledger_core, env=env) as terminal:
             return read_terminal(terminal)
 
-    colour, source = b"m\x1b[", b"account->balance += amount"
+    colour, source = b"m\x1b[", b"add_amount(find_account(number), amount)"
     assert b"\x1b[0m" in shown() and source in shown()
     for plain in (shown(NO_COLOR="1"), shown(TERM="dumb"), shown("--color", "never")):
         assert b"\x1b[0m" not in plain and colour not in plain and source in plain

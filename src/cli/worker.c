@@ -1,6 +1,7 @@
 #include "cli/worker.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -80,12 +81,17 @@ static void replace_reading(struct worker *worker, const char *old, const char *
 	pthread_mutex_unlock(&worker->board_lock);
 }
 
+static bool is_refused(const struct worker *worker, const char *debuginfo)
+{
+	return worker->without_debuginfo ||
+	       map_get(worker->fatal_debuginfo, debuginfo, strnlen(debuginfo, PATH_MAX - 1));
+}
+
 static bool enter_debuginfo(void *context, const char *path)
 {
 	struct worker *worker = context;
 
-	if (worker->without_debuginfo ||
-	    map_get(worker->fatal_debuginfo, path, strnlen(path, PATH_MAX - 1)))
+	if (is_refused(worker, path))
 		return false;
 	replace_reading(worker, "", path);
 	return true;
@@ -94,6 +100,29 @@ static bool enter_debuginfo(void *context, const char *path)
 static void leave_debuginfo(void *context, const char *path)
 {
 	replace_reading(context, path, "");
+}
+
+static void warn_of_refusals(const struct worker *worker, struct report *report)
+{
+	if (!worker->without_debuginfo && !worker->fatal_debuginfo->entries)
+		return;
+
+	const char **warnings = ARENA_ARRAY(&report->arena, const char *,
+					    report->warning_count + report->module_count);
+
+	for (size_t i = 0; i < report->warning_count; i++)
+		warnings[i] = report->warnings[i];
+	report->warnings = warnings;
+	for (size_t i = 0; i < report->module_count; i++) {
+		const char *debuginfo = report->modules[i].debuginfo;
+
+		if (debuginfo && is_refused(worker, debuginfo))
+			warnings[report->warning_count++] = arena_printf(
+				&report->arena,
+				"%s has no lines: with the debuginfo in %s, the analysis crashed, "
+				"stalled or ran out of memory",
+				report->modules[i].path, debuginfo);
+	}
 }
 
 static bool is_wanted(struct worker *worker, int fd, struct digest *digest)
@@ -161,6 +190,7 @@ static enum outcome_kind do_job(struct worker *worker, const struct job_message 
 
 	if (!report)
 		return OUTCOME_FAILED;
+	warn_of_refusals(worker, report);
 	if (settings->amend)
 		settings->amend(settings->context, report);
 	digest_fill(&reply->digest, report);
@@ -218,6 +248,14 @@ static void detach(void)
 		dup2(nothing, fd);
 }
 
+// By default the heap grows in small steps and gives memory back at once, to fault it in again.
+static void tune_allocator(void)
+{
+	mallopt(M_TOP_PAD, MIB);
+	mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+	mallopt(M_TRIM_THRESHOLD, 16 * MIB);
+}
+
 void worker_run(const struct worker_settings *settings, int channel, struct board *board,
 		const struct map *fatal_debuginfo)
 {
@@ -243,6 +281,7 @@ void worker_run(const struct worker_settings *settings, int channel, struct boar
 	struct error error;
 
 	detach();
+	tune_allocator();
 	if (!confine(&confinement, &error)) {
 		refuse_jobs(channel, &error);
 		_exit(0);
