@@ -105,18 +105,14 @@ static bool resume_goroutine(struct process *process, const struct core_thread *
 	struct go_step step = { .regs.pc = word_at(process, g, G_SAVED_PC),
 				.switches_stack = true };
 	uint64_t saved_sp = word_at(process, g, G_SAVED_SP);
-	struct symbol function;
 
-	if (!stack_holds(process, g, saved_sp) ||
-	    !process_symbol_at(process, step.regs.pc, &function))
+	if (!stack_holds(process, g, saved_sp) || !process_is_code(process, step.regs.pc))
 		return false;
 	regs_set(&step.regs, arch->sp, saved_sp);
 	if (arch->link != REG_NONE)
 		regs_set(&step.regs, arch->link,
 			 word_at(process, g, G_SAVED_LINK)
 				 ?: word_at(process, g, G_SAVED_LINK + 1));
-	// The runtime makes the goroutine seem to have stopped inside this marker.
-	step.is_exact = strcmp(function.name, "runtime.systemstack_switch") == 0;
 	*ret = step;
 	return true;
 }
@@ -126,7 +122,7 @@ static bool leave_injected_call(struct process *process, const struct rule *rule
 {
 	const struct arch *arch = process->arch;
 	const struct recovery *return_address = &rule->return_address;
-	struct go_step step = { .is_exact = true };
+	struct go_step step = { 0 };
 	uint64_t cfa;
 
 	if (!rule_cfa(process, rule, callee, &cfa))

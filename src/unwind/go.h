@@ -4,8 +4,7 @@
 #include "process/process.h"
 
 struct go_step {
-	struct regs regs;
-	bool is_exact;	     // pc is the instruction itself, though no call precedes it
+	struct regs regs;    // pc is exact: where the goroutine would resume
 	bool switches_stack; // so sp may move either way
 };
 

@@ -34,7 +34,7 @@ enum proposal propose_runtime(struct step *step, struct position *ret)
 		     site_addr(step->callee->site), &found))
 		return PROPOSE_NOTHING;
 	ret->regs = found.regs;
-	position_init(step->unwinder, ret, TRUST_CFI, found.is_exact);
+	position_init(step->unwinder, ret, TRUST_CFI, true);
 	ret->switches_stack = found.switches_stack;
 	return PROPOSE_CALLER;
 }
