@@ -88,3 +88,12 @@ def test_a_callee_in_its_cold_part(program, tmp_path):
 def test_no_frame_where_another_path_is_possible(program, tmp_path, case):
     frames = frames_below_main(program, case, tmp_path)
     assert [frame["function"] for frame in frames] == ["fault"]
+
+
+def test_no_frame_unless_unwind_tables_give_the_caller(tmp_path):
+    flags = ["-O2", "-g", "-fno-asynchronous-unwind-tables", "-Wl,--unresolved-symbols=ignore-all"]
+    program = cores.build(tmp_path / "tail", "tail_calls.c", flags=[*flags, "-static"])
+    assert len(frames_below_main(program, "first", tmp_path / "with")) == 4
+    cores.run("objcopy", "--remove-section=.debug_frame", program)
+    frames = frames_below_main(program, "first", tmp_path / "without")
+    assert [frame["function"] for frame in frames] == ["fault"]

@@ -179,7 +179,7 @@ static bool is_followed_by_caller(const struct frame *frame)
 
 	return !frame->is_trampoline && !caller->is_trampoline && !caller->is_exact &&
 	       !caller->follows_gap && !caller->is_tail_call &&
-	       caller->trust <= TRUST_CODE_ANALYSIS;
+	       caller->trust == TRUST_CFI;
 }
 
 // The function that the call before `return_addr` entered, or 0. A pointer that was called may have
