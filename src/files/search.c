@@ -95,6 +95,9 @@ static void try_place(struct search *search, struct place place)
 		search_remark(search, "%s is not an ELF file", name);
 	else if (fd == -ENODEV || fd == -EISDIR)
 		search_remark(search, "%s is not a regular file", name);
+	else if (place.root && (fd == -ENOSYS || fd == -EPERM))
+		search_remark(search, "--sysroot needs the openat2 system call of Linux 5.6, "
+				      "which is missing or forbidden here");
 	else
 		search_remark(search, "cannot open %s: %s", name, strerror(-fd));
 }

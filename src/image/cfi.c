@@ -6,10 +6,10 @@
 #include <dwarf.h>
 #include <gelf.h>
 
+#include "image/cfi_cost.h"
+
 // The largest real entries are a few hundred KiB.
 #define LIMIT_ENTRY_SIZE MIB
-// No ABI numbers a return address higher. libdw allocates room for all columns below it.
-#define LIMIT_RETURN_COLUMN 255
 // A register that the entry does not mention appears to be held in this one, which no ABI has.
 #define UNMENTIONED 16383
 
@@ -289,7 +289,7 @@ const struct rule *cfi_compile(const struct arch *arch, const struct fde *fde, u
 {
 	size_t size = fde->cie_preamble.size + fde->cie_instructions.size + fde->body.size;
 
-	if (size > LIMIT_ENTRY_SIZE || fde->return_column > LIMIT_RETURN_COLUMN)
+	if (size > LIMIT_ENTRY_SIZE || !cfi_is_affordable(fde, arch->format))
 		return NULL;
 	elf_version(EV_CURRENT);
 

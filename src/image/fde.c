@@ -24,6 +24,7 @@ struct cie {
 	bool is_read;
 	uint64_t offset;
 	uint8_t encoding; // of the addresses in its FDEs
+	bool has_augmentation_data;
 	uint64_t return_column;
 	struct bytes preamble, instructions;
 };
@@ -126,6 +127,7 @@ static bool read_preamble(struct cursor *in, struct cie *cie)
 	cursor_uleb(in);	    // code alignment
 	cursor_sleb(in);	    // data alignment
 	cie->return_column = version == 1 ? cursor_u8(in) : cursor_uleb(in);
+	cie->has_augmentation_data = augmentation[0] == 'z';
 	cie->encoding = read_augmentation(in, augmentation);
 	return !in->failed && (version == 1 || version == 3 || version == 4);
 }
@@ -189,7 +191,12 @@ static bool read_fde(const struct fde_table *table, uint64_t offset, struct cie 
 		.cie_instructions = cie->instructions,
 		.return_column = cie->return_column,
 	};
-	return fde_read_range(in, cie->encoding, table->vaddr, &ret->range);
+	fde_read_range(in, cie->encoding, table->vaddr, &ret->range);
+	ret->address_size = (in->position - position) / 2;
+	if (cie->has_augmentation_data)
+		cursor_skip(in, cursor_uleb(in));
+	ret->instructions = cursor_take(in, cursor_left(in));
+	return !in->failed;
 }
 
 static void make_index(struct fde_table *table)

@@ -26,6 +26,8 @@ struct fde {
 	struct range range;
 	struct bytes body;
 	uint64_t body_vaddr;
+	struct bytes instructions; // the end of the body
+	size_t address_size;
 	struct bytes cie_preamble, cie_instructions;
 	uint64_t return_column;
 };

@@ -161,6 +161,16 @@ static void overlapping_discarded_and_invalid_entries_spoil_no_other(void **stat
 	assert_null(rule_at(*state, 0x2000));
 }
 
+static void an_absurd_register_number_is_refused(void **state)
+{
+	put_x86_cie(*state);
+	put_fde(*state, 0x1000, 8, BYTES("\x07\xff\xff\xff\x07"));
+	put_fde(*state, 0x2000, 8, BYTES("\x0e\xff\xff\xff\x07"));
+
+	assert_null(rule_at(*state, 0x1000));
+	assert_int_equal(rule_at(*state, 0x2000)->cfa.offset, 0xffffff);
+}
+
 static struct image *find_c_library(struct bench *bench)
 {
 	struct arena arena = { 0 };
@@ -238,6 +248,7 @@ int main(void)
 		TEST(an_unmentioned_return_address_is_in_the_link_register),
 		TEST(expressions_outlive_libdw),
 		TEST(overlapping_discarded_and_invalid_entries_spoil_no_other),
+		TEST(an_absurd_register_number_is_refused),
 		TEST(the_c_library_reads_as_libdw_reads_it),
 		TEST(the_c_library_has_the_names_that_programs_call),
 	};
