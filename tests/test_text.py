@@ -22,7 +22,7 @@ def test_three_lines_route_the_bug(ledger_core):
     assert lines_of(text)[0] == f"ledger: {crash['summary']}"
     assert re.match(rf"Signal SIGSEGV \(SEGV_MAPERR\).* at {crash['address']}", lines_of(text)[1])
     assert lines_of(text)[2] == f"Signature {crash['signature']} [{crash['fingerprint']}]"
-    assert re.search(r"\n\nThread \d+ \(crashed\)\n> #0 ", text)
+    assert re.search(r"\n\nThread \d+ \(crashed\)\n  #0 +add_amount .*\n> #1 +post_entry ", text)
     assert "\x1b" not in text
 
 

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "output/buffer.h"
+
 #define ZERO_WIDTH_NON_JOINER 0x200c
 #define ZERO_WIDTH_JOINER 0x200d
 
@@ -98,6 +100,22 @@ void escape_write(FILE *stream, enum escape escape, const char *text)
 			fwrite_unlocked(text, 1, c.size, stream);
 		text += c.size;
 	}
+}
+
+char *escape_copy(const char *text)
+{
+	struct buffer buffer;
+
+	escape_write(buffer_open(&buffer), ESCAPE_PLAIN, text);
+	return buffer_close(&buffer);
+}
+
+bool escape_contains(const char *text, const char *part)
+{
+	AUTO_FREE char *whole = escape_copy(text);
+	AUTO_FREE char *sought = escape_copy(part);
+
+	return strstr(whole, sought);
 }
 
 size_t escape_width(const char *text)

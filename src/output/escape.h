@@ -14,5 +14,11 @@ enum escape {
 
 void escape_write(FILE *stream, enum escape escape, const char *text);
 
+// With ESCAPE_PLAIN. The caller frees it.
+char *escape_copy(const char *text);
+
+// As they read once escaped, which is the same before and after a report is stored.
+bool escape_contains(const char *text, const char *part);
+
 // The columns that the text takes on a terminal, once escaped.
 size_t escape_width(const char *text);

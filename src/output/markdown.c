@@ -32,7 +32,7 @@ static void write_backticks(FILE *stream, size_t count)
 // A bar ends a table's cell even inside a span, and parsers differ on a backslash before one.
 static void write_span(FILE *stream, const char *raw, bool in_table)
 {
-	AUTO_FREE char *text = output_safe_text(raw);
+	AUTO_FREE char *text = escape_copy(raw);
 	size_t fence = longest_backticks(text) + 1;
 	const char *padding = fence > 1 || !*text ? " " : "";
 

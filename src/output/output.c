@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "output/buffer.h"
 #include "output/escape.h"
 #include "output/html.h"
 #include "output/json.h"
@@ -75,8 +74,5 @@ bool output_groups(const struct output *output, const struct groups *groups, str
 
 char *output_safe_text(const char *text)
 {
-	struct buffer buffer;
-
-	escape_write(buffer_open(&buffer), ESCAPE_PLAIN, text);
-	return buffer_close(&buffer);
+	return escape_copy(text);
 }

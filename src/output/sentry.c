@@ -200,17 +200,19 @@ static void add_threads(const struct event *event, json_object *root)
 {
 	const struct report *report = event->report;
 	json_object *list = add_array(add_object(root, "threads"), "values");
-
-	if (report->thread_count <= event->budget.threads) {
-		for (size_t i = 0; i < report->thread_count; i++)
-			json_append(list, sentry_thread(event, &report->threads[i]));
-		return;
-	}
-
 	CLEANUP(thread_sets_deinit) struct thread_sets sets = fold_threads(report);
+	bool all_fit = report->thread_count <= event->budget.threads;
+	size_t count = all_fit ? report->thread_count : MIN(sets.all.count, event->budget.threads);
 
-	for (size_t i = 0; i < MIN(sets.all.count, event->budget.threads); i++)
-		json_append(list, sentry_thread(event, sets.all.items[i]->threads.items[0]));
+	// Past the limit the event is bound to be made again, so more would only cost memory.
+	for (size_t i = 0, size = 0; i < count && size < LIMIT_SENTRY_EVENT_SIZE; i++) {
+		json_object *thread = sentry_thread(
+			event, all_fit ? &report->threads[i] : sets.all.items[i]->threads.items[0]);
+
+		size += strlen(
+			json_object_to_json_string_ext(thread, JSON_C_TO_STRING_NOSLASHESCAPE));
+		json_append(list, thread);
+	}
 }
 
 // The build-id's first 16 bytes as a GUID, whose first three fields have the file's byte order.

@@ -63,7 +63,7 @@ static void write_diagnosis(struct pen *pen, const struct report *report)
 			pen_printf(pen, STYLE_FAINT, "  [%s]", crash->fingerprint);
 		pen_newline(pen);
 	}
-	if (crash->message && !strstr(outline_summary(report), crash->message)) {
+	if (crash->message && !escape_contains(outline_summary(report), crash->message)) {
 		text_label(pen, "Message");
 		pen_paragraph(pen, STYLE_STRONG, crash->message);
 		pen_newline(pen);
@@ -243,7 +243,7 @@ static void write_note(struct pen *pen, const struct report *report, const char 
 	if (!note)
 		return;
 	for (size_t i = 0; i < MIN(report->warning_count, LIMIT_WARNINGS); i++)
-		if (strstr(report->warnings[i], note))
+		if (escape_contains(report->warnings[i], note))
 			return;
 	pen_tab(pen, 4);
 	pen_paragraph(pen, STYLE_FAINT, note);
