@@ -5,9 +5,10 @@ import json
 import os
 from html.parser import HTMLParser
 
-import cores
 import junitparser
 import pytest
+
+import cores
 from made_reports import (
     HOSTILE,
     baseline,

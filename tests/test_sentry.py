@@ -4,8 +4,9 @@ import json
 import os
 import uuid
 
-import cores
 import pytest
+
+import cores
 from made_reports import HOSTILE, frame, hostile_report, made_report, render, thread
 from product import ROOT, corewalk, functions, report
 

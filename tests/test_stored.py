@@ -5,6 +5,7 @@ import json
 
 import jsonschema
 import pytest
+
 from made_reports import baseline, failures, made_report, save, triage
 from product import ROOT, corewalk, report, validator
 

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from made_reports import HOSTILE, frame, hostile_report, made_report, render, thread, triage
 from product import corewalk, report
 
