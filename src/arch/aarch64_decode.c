@@ -83,7 +83,7 @@ static void describe_add_extended(uint32_t word, struct effect sum, struct insn 
 
 	sum.a = register_or_sp(word, 5);
 	sum.shift = (uint8_t)insn_bits(word, 10, 3);
-	sum.size = (extension & 3) == 3 ? 0 : (uint8_t)(1 << (extension & 3));
+	sum.size = (uint8_t)(BIT(extension & 3) % 8);
 	sum.is_signed = extension >= 4;
 	if (!insn_bits(word, 29, 1))
 		sum.dst = register_or_sp(word, 0);

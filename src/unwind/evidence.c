@@ -92,9 +92,8 @@ struct chain follow_chain(struct step *step, const struct position *from, size_t
 			chain.end = CHAIN_RUNS_ON;
 			break;
 		}
-		if (callee.site->is_planted ||
-		    (callee.site->is_code && !site_has_bytes(&unwinder->sites, callee.site) &&
-		     !callee.site->rule)) {
+		if (callee.site->is_code && !callee.site->rule &&
+		    !site_has_bytes(&unwinder->sites, callee.site)) {
 			chain.end = CHAIN_CUT;
 			break;
 		}
@@ -102,7 +101,7 @@ struct chain follow_chain(struct step *step, const struct position *from, size_t
 		enum proposal proposal = step_take(&trial, &caller);
 
 		if (proposal == PROPOSE_OUTERMOST)
-			chain.end = CHAIN_COMPLETE;
+			chain.end = callee.site->is_planted ? CHAIN_CUT : CHAIN_COMPLETE;
 		else if (trial.is_memory_missing)
 			chain.end = CHAIN_CUT;
 		if (proposal != PROPOSE_CALLER || !holds_together(&trial, caller))

@@ -53,6 +53,8 @@ static void site_init(struct sites *sites, struct site *site)
 	site->is_planted = !site->point.is_exact && !(site->rule && site->rule->is_signal_frame) &&
 			   starts_function(process, &placement, site) &&
 			   site_has_bytes(sites, site) && !site_call(sites, site);
+	if (site->is_planted)
+		site->rule = image_rule(placement.image, site->point.pc - placement.bias);
 }
 
 struct site *site_at(struct sites *sites, struct point point)

@@ -9,7 +9,7 @@ struct site {
 	bool is_code;
 	const struct rule *rule; // from the unwind tables
 	const struct signal_frame *trampoline;
-	bool is_planted; // a return address that makecontext put there: the start of a function
+	bool is_planted; // a return address that no call put there: the start of a function
 
 	// Filled when first needed.
 	bool was_start_sought, is_start; // of a process or thread

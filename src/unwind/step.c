@@ -65,8 +65,12 @@ bool step_is_plausible(const struct step *step, const struct position *caller)
 
 enum proposal step_take(struct step *step, struct position *ret)
 {
-	if (step->callee->site->is_planted)
-		return PROPOSE_OUTERMOST;
+	const struct site *site = step->callee->site;
+
+	// A coroutine's first frame, unless a JIT compiler planted it in its chain of frame
+	// pointers.
+	if (site->is_planted)
+		return site->rule ? PROPOSE_OUTERMOST : propose_frame_pointer(step, ret) ?: PROPOSE_OUTERMOST;
 	for (size_t i = 0; i < ARRAY_SIZE(methods) && !step->is_memory_missing; i++) {
 		enum proposal proposal = methods[i](step, ret);
 

@@ -10,6 +10,8 @@
 #include "unwind/analysis/analysis.h"
 #include "unwind/analysis/code.h"
 
+#define CALLS_PER_ANALYSIS 100
+
 enum verdict {
 	AGREES,
 	DIFFERS,
@@ -102,8 +104,9 @@ struct comparison {
 
 static void compare_function(struct comparison *comparison, struct range function)
 {
-	// A fresh one, since an analysis has the budget of one core.
-	struct analysis *analysis = analysis_open(comparison->process, comparison->uses_symbols);
+	struct analysis *analysis = NULL;
+	uint64_t calls = 0;
+
 	uint64_t bias = comparison->module->bias;
 	struct insn insn;
 
@@ -118,6 +121,13 @@ static void compare_function(struct comparison *comparison, struct range functio
 		if (!table || table->cfa.kind != RECOVER_REGISTER_PLUS ||
 		    table->return_address.kind != RECOVER_AT_CFA)
 			continue;
+
+		// An analysis has the budget of one core, which has far fewer call sites on its
+		// stacks.
+		if (calls++ % CALLS_PER_ANALYSIS == 0) {
+			analysis_close(analysis);
+			analysis = analysis_open(comparison->process, comparison->uses_symbols);
+		}
 
 		enum verdict verdict = judge(
 			analysis, (struct point){ .pc = vaddr + insn.length + bias }, table, &view);

@@ -132,13 +132,17 @@ static bool is_aligned_frame(const struct arch *arch, const struct finding *find
 static bool try_prologue(void *context, uint64_t entry)
 {
 	struct prologue_hunt *hunt = context;
-	const struct finding *finding = analysis_from_entry(hunt->analysis, entry, hunt->point);
-	bool fits = finding->count &&
-		    is_aligned_frame(hunt->analysis->searcher.process->arch, finding, hunt->point);
+	struct finding found = { 0 };
 
-	if (fits && (!hunt->best->count || !finding->is_doubtful))
-		*hunt->best = *finding;
-	return (fits && !finding->is_doubtful) || ++hunt->tries == MOST_PROLOGUES;
+	// The nearest prologue is also the likely owner of a landing pad, which no branch leads to.
+	find_from_entry(hunt->analysis, entry, hunt->point, hunt->best->count == 0, &found);
+
+	bool fits = found.count &&
+		    is_aligned_frame(hunt->analysis->searcher.process->arch, &found, hunt->point);
+
+	if (fits && (!hunt->best->count || !found.is_doubtful || found.reach > hunt->best->reach))
+		*hunt->best = found;
+	return (fits && !found.is_doubtful) || ++hunt->tries == MOST_PROLOGUES;
 }
 
 const struct finding *analysis_from_prologue(struct analysis *analysis, struct point point)

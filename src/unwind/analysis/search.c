@@ -128,9 +128,10 @@ static bool is_whole_frame(const struct search *search, const struct machine *ma
 	struct value slot = term_of(&search->path->terms, machine->regs[REG_PC]).address;
 	int64_t end = slot.offset + arch_pushed_by_call(search->arch);
 
-	return search->point.is_exact || search->arch->link != REG_NONE ||
-	       slot.term != value_initial(search->arch->sp).term ||
-	       (end > 0 && end % search->arch->stack_alignment == 0);
+	if (search->point.is_exact || slot.term != value_initial(search->arch->sp).term)
+		return true;
+	return slot.offset >= 0 &&
+	       (search->arch->link != REG_NONE || end % search->arch->stack_alignment == 0);
 }
 
 static void finish(struct search *search, struct node *node, uint32_t cost)
