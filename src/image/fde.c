@@ -241,10 +241,10 @@ static bool read_header(const struct fde_table *table, uint64_t *ret_section,
 	if (in.failed || version != 1)
 		return false;
 
-	uint64_t count = MIN(read_value(&in, count_encoding), UINT32_MAX);
+	uint64_t count = read_value(&in, count_encoding);
+	bool is_usable = pair_encoding == SEARCH_TABLE_ENCODING && count <= UINT32_MAX;
 
-	*ret_pairs = cursor_take(
-		&in, pair_encoding == SEARCH_TABLE_ENCODING ? count * SEARCH_PAIR_SIZE : 0);
+	*ret_pairs = cursor_take(&in, is_usable ? count * SEARCH_PAIR_SIZE : 0);
 	return true;
 }
 

@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <stdio.h>
 
+#include "image/fde.h"
 #include "image/store.h"
 
 #define TABLE_ADDR 0x9000
@@ -218,6 +219,31 @@ static void the_c_library_reads_as_libdw_reads_it(void **state)
 	dwarf_cfi_end(cfi);
 }
 
+static void a_sound_header_spares_the_index_and_agrees_with_it(void **state)
+{
+	const struct elf_file *file = image_binary(find_c_library(*state));
+	struct elf_section frames, header;
+	uint64_t seed = 2;
+
+	assert_true(elf_file_section(file, ".eh_frame", &frames));
+	assert_true(elf_file_section(file, ".eh_frame_hdr", &header));
+
+	struct fde_table indexed = { frames.bytes, frames.header.sh_addr, file->format, true };
+	struct fde_table searched = indexed;
+
+	searched.header = header.bytes;
+	searched.header_vaddr = header.header.sh_addr;
+	for (int i = 0; i < 20000; i++) {
+		uint64_t vaddr = random_below(&seed, frames.header.sh_addr);
+		struct fde expected = { 0 }, found = { 0 };
+
+		assert_int_equal(fde_find(&searched, vaddr, &found), fde_find(&indexed, vaddr, &expected));
+		assert_ptr_equal(found.body.data, expected.body.data);
+	}
+	assert_false(searched.is_indexed);
+	fde_table_deinit(&indexed);
+}
+
 static void the_c_library_has_the_names_that_programs_call(void **state)
 {
 	static const char *const pairs[][2] = {
@@ -250,6 +276,7 @@ int main(void)
 		TEST(overlapping_discarded_and_invalid_entries_spoil_no_other),
 		TEST(an_absurd_register_number_is_refused),
 		TEST(the_c_library_reads_as_libdw_reads_it),
+		TEST(a_sound_header_spares_the_index_and_agrees_with_it),
 		TEST(the_c_library_has_the_names_that_programs_call),
 	};
 
