@@ -3,17 +3,14 @@
 #include <signal.h>
 
 #include "report/frame_names.h"
+#include "report/scene.h"
 #include "report/shape.h"
 #include "runtime/exception.h"
 #include "runtime/messages.h"
 #include "runtime/search.h"
 
-// From a failed check to the signal, through the runtime and any hook of the program's.
-#define LIMIT_DYING_FRAMES 64
 // From abort() to the system call.
 #define LIMIT_ABORT_FRAMES 6
-
-#define NOWHERE SIZE_MAX
 
 static const char raisers[] =
 	"abort raise gsignal kill tkill tgkill pthread_kill __pthread_kill* runtime.raise*";
@@ -44,69 +41,12 @@ static const char heap_complaints[] = "malloc* free(* realloc(* double* corrupte
 				      "mremap_chunk* invalid* break* _int_* int_mallinfo* tcache* "
 				      "__malloc_info*";
 
-// The frames that a thread died in, up to the next signal frame.
-struct scene {
-	struct process *process;
-	const struct stack *stack;
-	size_t first, end;
-	const char *names[LIMIT_DYING_FRAMES]; // from `first` on
-};
-
-static void scene_init(struct scene *scene, struct process *process, const struct stack *stack,
-		       size_t first, size_t limit)
+// The frame that called abort(); `end` or beyond if that is not known.
+static size_t abort_caller(const struct scene *scene)
 {
-	size_t end = first;
+	size_t abort = scene_find(scene, "abort");
 
-	*scene = (struct scene){ .process = process, .stack = stack, .first = first };
-	for (; end < MIN(stack->frames.count, first + limit); end++) {
-		const struct frame *frame = &stack->frames.items[end];
-
-		if (frame->is_trampoline)
-			break;
-		if (frame->trust != TRUST_SCAN && !frame->is_tail_call)
-			scene->names[end - first] = frame_symbol(process, frame);
-	}
-	scene->end = end;
-}
-
-static const char *scene_name(const struct scene *scene, size_t index)
-{
-	return index < scene->end ? scene->names[index - scene->first] : NULL;
-}
-
-// The innermost frame of one of the functions, or NOWHERE.
-static size_t scene_find(const struct scene *scene, const char *functions)
-{
-	for (size_t i = scene->first; i < scene->end; i++) {
-		if (name_matches(scene_name(scene, i), functions))
-			return i;
-	}
-	return NOWHERE;
-}
-
-// The next frame that has a stack frame of its own; `end` or beyond if none.
-static size_t scene_caller(const struct scene *scene, size_t index)
-{
-	do
-		index++;
-	while (index < scene->end && scene->stack->frames.items[index].is_tail_call);
-	return index;
-}
-
-// The stack that the frames from `inner` to `outer` use.
-static struct range scene_memory(const struct scene *scene, size_t inner, size_t outer)
-{
-	const struct frame *frames = scene->stack->frames.items;
-	size_t caller = MIN(scene_caller(scene, outer), scene->stack->frames.count - 1);
-
-	return (struct range){ frames[inner].sp, MAX(frames[caller].sp, frames[inner].sp) };
-}
-
-static struct module *scene_module(const struct scene *scene, size_t index)
-{
-	if (index >= scene->end)
-		return NULL;
-	return process_module_at(scene->process, frame_addr(&scene->stack->frames.items[index]));
+	return abort == NOWHERE ? NOWHERE : scene_caller(scene, abort);
 }
 
 bool frames_show_abort(struct process *process, const struct stack *stack, size_t first)
@@ -176,12 +116,11 @@ static bool judge_rust(const struct scene *scene, struct verdict *verdict)
 
 static bool shows_sanitizer(const struct scene *scene)
 {
-	size_t abort = scene_find(scene, "abort");
-	struct module *caller =
-		abort == NOWHERE ? NULL : scene_module(scene, scene_caller(scene, abort));
-	// A sanitizer also wraps the abort() that the program itself calls, but in one frame.
-	bool is_stripped_runtime = module_is_runtime(caller) && strstr(caller->path, "san.so") &&
-				   !scene_name(scene, scene_caller(scene, abort));
+	size_t caller = abort_caller(scene);
+	const struct module *module = scene_module(scene, caller);
+	// A sanitizer also wraps the program's own abort(), but in a function that it exports.
+	bool is_stripped_runtime = module_is_runtime(module) && strstr(module->path, "san.so") &&
+				   !scene_name(scene, caller);
 
 	return is_stripped_runtime || scene_find(scene, sanitizer_exits) != NOWHERE;
 }
@@ -217,12 +156,14 @@ static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
 	return true;
 }
 
-static bool find_exception(const struct scene *scene, size_t thrower, struct exception *ret)
+static bool find_exception(const struct scene *scene, size_t thrower, bool is_thorough,
+			   struct exception *ret)
 {
 	uint64_t thread_pointer = scene->process->core->threads.items[0].thread_pointer;
 
-	if (thread_pointer && exception_of_thread(scene->process, thread_pointer,
-						  vec_last(&scene->stack->frames)->sp, ret))
+	if (thread_pointer &&
+	    exception_of_thread(scene->process, thread_pointer, vec_last(&scene->stack->frames)->sp,
+				is_thorough, ret))
 		return true;
 	return thrower != NOWHERE &&
 	       exception_in_frames(scene->process, scene_memory(scene, scene->first, thrower), ret);
@@ -240,22 +181,23 @@ static bool runs_terminate_handler(const struct scene *scene, const struct excep
 	return false;
 }
 
-static bool judge_exception(const struct scene *scene, bool is_nameless, struct verdict *verdict)
+static bool judge_exception(const struct scene *scene, struct verdict *verdict)
 {
 	size_t thrower = scene_find(scene, throwers);
 	size_t terminator = scene_find(scene, terminators);
 	size_t named = thrower != NOWHERE ? thrower : terminator;
 	struct exception exception = { 0 };
 
-	if (named == NOWHERE && !is_nameless)
+	if (named == NOWHERE && scene_name(scene, abort_caller(scene)))
 		return false;
 
-	bool is_found = find_exception(scene, thrower, &exception);
+	bool is_found = find_exception(scene, thrower, named != NOWHERE, &exception);
 
 	if (named == NOWHERE && !(is_found && runs_terminate_handler(scene, &exception)))
 		return false;
 	if (named != NOWHERE)
 		verdict->first_frame = named;
+	verdict->hides_machinery = named == NOWHERE;
 	if (!is_found && thrower == NOWHERE) {
 		verdict->what = "std::terminate";
 		return true;
@@ -290,18 +232,15 @@ static bool judge_check(const struct scene *scene, struct verdict *verdict)
 // glibc keeps its last message for good, so it counts only if glibc itself called abort().
 static const char *libc_message(const struct scene *scene, struct module *libc, bool is_nameless)
 {
-	size_t abort = scene_find(scene, "abort");
+	size_t caller = abort_caller(scene);
 
-	if (!libc || (abort == NOWHERE && !is_nameless))
+	if (!libc || (caller == NOWHERE && !is_nameless))
 		return NULL;
-	if (abort != NOWHERE && scene_caller(scene, abort) < scene->end) {
-		size_t caller = scene_caller(scene, abort);
-		const char *name = scene_name(scene, caller);
-
-		if (scene_module(scene, caller) != libc ||
-		    (libc->is_executable && !name_matches(name, "__libc_* __assert* __malloc_*")))
-			return NULL;
-	}
+	if (caller < scene->end &&
+	    (scene_module(scene, caller) != libc ||
+	     (libc->is_executable &&
+	      !name_matches(scene_name(scene, caller), "__libc_* __assert* __malloc_*"))))
+		return NULL;
 	return abort_message(scene->process, libc);
 }
 
@@ -314,7 +253,7 @@ static void judge_libc_message(const struct scene *scene, const char *text, stru
 	const char *start = strstr(message, "Assertion `");
 	const char *end = start ? strrchr(start, '\'') : NULL;
 	bool is_allocators =
-		strstr(message, "malloc assertion failure") ||
+		has_prefix(message, "Fatal glibc error: malloc") ||
 		(start && strstr(message, " malloc.c:") && verdict->cause == CAUSE_ABORT);
 
 	verdict->message = message;
@@ -351,10 +290,13 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 		return;
 	}
 
-	bool is_nameless = scene_find(&scene, raisers) == NOWHERE;
+	// A stack that ends too soon to reach abort() says no more than one without names.
+	bool is_cut_short = stack->stop_reason != STOP_OUTERMOST &&
+			    stack->frames.count - scene.first < LIMIT_ABORT_FRAMES / 2;
+	bool is_nameless = is_cut_short || scene_find(&scene, raisers) == NOWHERE;
 
 	if (judge_go(&scene, verdict) || judge_rust(&scene, verdict) ||
-	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, is_nameless, verdict))
+	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, verdict))
 		return;
 	judge_check(&scene, verdict);
 
@@ -362,6 +304,7 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 
 	if (message)
 		judge_libc_message(&scene, message, verdict);
+	verdict->hides_machinery = verdict->cause == CAUSE_ABORT;
 }
 
 void last_words_judge_trap(struct process *process, const struct stack *stack, int signal,

@@ -183,8 +183,8 @@ static bool read_interruption(struct process *process, const struct interruption
 	// Any other signal was merely being served when the handler went wrong.
 	if (read_siginfo(process, interruption, &signal) &&
 	    (signal_is_fault(&signal) ||
-	     (raised && (signal.number == raised || signal.number == SIGABRT || signal.number == SIGQUIT ||
-			 signal_can_be_fault(signal.number))))) {
+	     (raised && (signal.number == raised || signal.number == SIGABRT ||
+			 signal.number == SIGQUIT || signal_can_be_fault(signal.number))))) {
 		take_signal(process, &interruption->regs, &signal, ret);
 		return true;
 	}

@@ -9,7 +9,7 @@
 
 // These are part of the algorithm: a change needs a new SIGNATURE_VERSION.
 #define SIGNATURE_FRAMES 3
-#define MOST_LABELS 12
+#define MOST_LABELS 16
 #define INTERPRETER_DEPTH 64 // how many frames out an interpreted one is looked for
 #define RECURSION_WINDOW 2048
 #define RECURSION_MIN_REPEATS 3
@@ -68,6 +68,14 @@ static bool may_be_libc(const struct trace *trace, const struct step *step)
 	return step->label->is_nameless && libc && libc->is_executable;
 }
 
+static bool may_be_blamed(const struct trace *trace, const struct step *step,
+			  const struct verdict *verdict)
+{
+	if (verdict->cause == CAUSE_UNCAUGHT_EXCEPTION && verdict->hides_machinery)
+		return false;
+	return verdict->cause < CAUSE_ASSERTION || !may_be_libc(trace, step);
+}
+
 // A set: the labels that sort first are kept, whatever order they come in.
 static void labels_add_sorted(struct labels *labels, const char *text)
 {
@@ -82,8 +90,9 @@ static void labels_add_sorted(struct labels *labels, const char *text)
 }
 
 // Adds the first native frames. Leaves the trace at the first interpreted one, if it meets one.
-static void add_native(struct trace *trace, enum cause cause, struct labels *labels)
+static void add_native(struct trace *trace, const struct verdict *verdict, struct labels *labels)
 {
+	enum cause cause = verdict->cause;
 	struct arena *arena = &trace->labeller->process->arena;
 	// Whatever lies beyond a smashed frame was overwritten.
 	size_t wanted = cause == CAUSE_STACK_SMASHING ? 1 : SIGNATURE_FRAMES;
@@ -102,8 +111,9 @@ static void add_native(struct trace *trace, enum cause cause, struct labels *lab
 		if (label->is_runtime || !labels_add(labels, label->text))
 			continue;
 		is_giving_up = is_giving_up && name_matches(label->text, giving_up);
-		wanted -= !is_giving_up && !may_be_libc(trace, &step);
-		if (!labels->blamed && !(may_be_libc(trace, &step) && cause >= CAUSE_ASSERTION))
+		wanted -= !is_giving_up && !may_be_libc(trace, &step) &&
+			  !(label->is_nameless && verdict->hides_machinery);
+		if (!labels->blamed && may_be_blamed(trace, &step, verdict))
 			labels->blamed = step.frame;
 		if (labels->count == 1 && place_is_exact(cause))
 			first_offset = label->offset;
@@ -131,19 +141,20 @@ static void add_interpreted(struct trace *trace, struct labels *labels)
 		}
 		// The interpreter did as it was told.
 		if (wanted == SIGNATURE_FRAMES &&
-		    (!labels->blamed || process_module_at(process, labels->blamed->site->pc) == process_module_at(process, site->pc)))
+		    (!labels->blamed || process_module_at(process, labels->blamed->site->pc) ==
+						process_module_at(process, site->pc)))
 			labels->blamed = step.frame;
 		wanted -= labels_add(labels, step.label->text);
 	}
 }
 
-static void add_top_frames(struct trace trace, enum cause cause, struct labels *labels)
+static void add_top_frames(struct trace trace, const struct verdict *verdict, struct labels *labels)
 {
 	struct trace start = trace;
 	struct step step;
 
-	add_native(&trace, cause, labels);
-	if (cause != CAUSE_STACK_SMASHING)
+	add_native(&trace, verdict, labels);
+	if (verdict->cause != CAUSE_STACK_SMASHING)
 		add_interpreted(&trace, labels);
 	if (!labels->count && trace_next(&start, &step))
 		labels_add(labels, step.label->text);
@@ -210,7 +221,7 @@ struct report_frame *signature_make(struct report *report, struct process *proce
 		if (verdict->cause == CAUSE_STACK_OVERFLOW)
 			add_recursion(report, trace, &own);
 		if (!own.count)
-			add_top_frames(trace, verdict->cause, &own);
+			add_top_frames(trace, verdict, &own);
 		if (thread_count == 1) {
 			labels = own;
 		} else if (own.count) {

@@ -14,6 +14,7 @@ enum cause {
 	CAUSE_DIVIDE_BY_ZERO,
 	CAUSE_ILLEGAL_INSTRUCTION,
 	CAUSE_BREAKPOINT,
+	// From here on, the process usually stops inside the C library.
 	CAUSE_ASSERTION,
 	CAUSE_HEAP_CORRUPTION,
 	CAUSE_STACK_SMASHING,
@@ -35,4 +36,5 @@ struct verdict {
 	const char *message; // the last words, or NULL
 	const char *detail;  // tells bugs at one place apart, and is the same in every run; or NULL
 	size_t first_frame;  // of the stack; those before it are the machinery of dying
+	bool hides_machinery; // more of it may follow, in frames without names
 };

@@ -151,11 +151,12 @@ static bool read_exception(struct process *process, const struct layout *layout,
 }
 
 // Whether the word at `addr` is a __cxa_eh_globals that lists a caught exception.
-static bool read_globals(struct process *process, uint64_t addr, struct exception *ret)
+static bool read_globals(struct process *process, uint64_t addr, bool is_thorough,
+			 struct exception *ret)
 {
 	uint64_t caught = word_at(process, addr, 0);
 
-	if (!caught || caught % 8 ||
+	if (!caught || caught % 8 || !(is_thorough || core_is_at_hand(process->core, caught)) ||
 	    u32_at(process, addr + process->arch->format.word_size) > LIMIT_EXCEPTION_HOLDERS)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
@@ -166,13 +167,13 @@ static bool read_globals(struct process *process, uint64_t addr, struct exceptio
 }
 
 bool exception_of_thread(struct process *process, uint64_t thread_pointer, uint64_t stack_end,
-			 struct exception *ret)
+			 bool is_thorough, struct exception *ret)
 {
 	const struct core_segment *segment =
 		core_segment_at(process->core, thread_pointer)
 			?: core_segment_at(process->core, thread_pointer - LARGEST_TLS_BIAS);
 
-	if (!segment)
+	if (!segment || !(is_thorough || core_is_at_hand(process->core, thread_pointer)))
 		return false;
 
 	// A thread's stack lies just below its TLS, and is full of stale pointers.
@@ -185,8 +186,8 @@ bool exception_of_thread(struct process *process, uint64_t thread_pointer, uint6
 		uint64_t below = thread_pointer - away;
 		uint64_t above = thread_pointer + away;
 
-		if ((range_holds(tls, below) && read_globals(process, below, ret)) ||
-		    (range_holds(tls, above) && read_globals(process, above, ret)))
+		if ((range_holds(tls, below) && read_globals(process, below, is_thorough, ret)) ||
+		    (range_holds(tls, above) && read_globals(process, above, is_thorough, ret)))
 			return true;
 	}
 	return false;

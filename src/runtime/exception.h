@@ -11,8 +11,9 @@ struct exception {
 };
 
 // The one that the thread's TLS names. `stack_end` is the highest address known to be its stack.
+// Unless `is_thorough`, pointers that need a second pass over a compressed core are not followed.
 bool exception_of_thread(struct process *process, uint64_t thread_pointer, uint64_t stack_end,
-			 struct exception *ret);
+			 bool is_thorough, struct exception *ret);
 
 // The one that `frames` point to, which should be those just inside the throw. For when the TLS is
 // elsewhere, as that of a library loaded by dlopen() is.

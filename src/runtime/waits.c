@@ -217,8 +217,10 @@ static void read_futex(struct reader *reader, const uint64_t *arguments, const c
 		wait->owner = find_thread(reader, lock_word(reader, addr) & FUTEX_TID_MASK);
 	} else if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
 		*wait = (struct thread_wait){ 0 };
-	} else if (!user || !strcmp(user, "mutex")) {
-		wait->owner = mutex_owner(reader, addr, expected, user);
+	} else if (!user || !strcmp(user, "mutex") ||
+		   (command == FUTEX_WAIT && !strcmp(user, "condition"))) {
+		// A wait for a condition ends by taking the mutex again.
+		wait->owner = mutex_owner(reader, addr, expected, user && !strcmp(user, "mutex"));
 		if (wait->owner)
 			wait->kind = "mutex";
 	} else if (!strcmp(user, "rwlock") && reader->process->arch->format.word_size == 8) {

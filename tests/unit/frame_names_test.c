@@ -40,8 +40,10 @@ static void a_template_names_its_lambda(void **state)
 
 static void any_text_gives_a_name_of_bounded_length(void **state)
 {
-	static const char *const parts[] = { "<", ">",	"(",	    ")",  "{lambda", "}",     "$_",
-					     "::", ".(*", "operator", " ", "__1::",   ".cold", "a" };
+	static const char *const parts[] = {
+		"<",  ">",   "(",	 ")", "{lambda", "}",	  "$_",
+		"::", ".(*", "operator", " ", "__1::",	 ".cold", "a"
+	};
 	struct arena arena = { 0 };
 	uint64_t seed = 1;
 

@@ -1,0 +1,28 @@
+// Panics in the way that its argument names.
+package main
+
+import (
+	"errors"
+	"os"
+	"sync"
+)
+
+var nowhere *int
+
+//go:noinline
+func fail(how string) {
+	switch how {
+	case "nil":
+		*nowhere = 1
+	case "text":
+		panic("no such shelf")
+	case "error":
+		panic(errors.New("disk " + os.Args[1]))
+	case "unlock":
+		new(sync.Mutex).Unlock()
+	}
+}
+
+func main() {
+	fail(os.Args[1])
+}

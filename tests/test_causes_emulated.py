@@ -1,0 +1,73 @@
+"""Causes on other architectures, from qemu's cores, which hold only the signal's number."""
+
+import functools
+import shutil
+import subprocess
+
+import pytest
+
+import cores
+from diagnosed import blamed, has
+from product import report
+
+TOOLCHAINS = {
+    "aarch64": "aarch64-linux-gnu",
+}
+CASES = {
+    "null_write": ("null-dereference", dict(access="write", address="0x18")),
+    "wild_read": ("bad-address", dict(access="read", address="0x12340")),
+    "read_only": ("protection-fault", dict(access="write")),
+    "null_call": ("bad-jump", dict(address="0x0")),
+    "assertion": ("assertion", {}),
+    "double_free": ("heap-corruption", dict(message="free(): double free detected in tcache 2")),
+}
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    @functools.cache
+    def build(machine):
+        output = tmp_path_factory.mktemp(machine) / "causes"
+        flags = ["-O1", "-static", "-fasynchronous-unwind-tables"]
+        return cores.build(output, "causes.c", cc=f"{TOOLCHAINS[machine]}-gcc", flags=flags)
+
+    return build
+
+
+def diagnose_emulated(machine, executable, folder, case, env=None):
+    command = [cores.need(f"qemu-{machine}"), "-s", str(256 << 10), executable, case]
+    subprocess.run(
+        command,
+        cwd=folder,
+        env=env or {},
+        preexec_fn=lambda: cores.allow_cores(dump_filter=0),
+        capture_output=True,
+        timeout=300,
+    )
+    (core,) = folder.glob("qemu_*.core")
+    parsed = report(core, "--exe", executable)
+    shutil.rmtree(folder)
+    return parsed
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("machine", TOOLCHAINS)
+def test_cause_and_blame(program, machine, case, tmp_path):
+    cause, fields = CASES[case]
+    parsed = diagnose_emulated(machine, program(machine), tmp_path, case)
+    has(parsed, cause=cause, **fields)
+    assert blamed(parsed)["function"] == case
+
+
+@pytest.mark.parametrize("manner", ["abort", "raise,nodefer,siginfo"])
+@pytest.mark.parametrize("machine", TOOLCHAINS)
+def test_handler_does_not_hide_the_first_fault(program, machine, manner, tmp_path):
+    env = {"HANDLER": manner}
+    parsed = diagnose_emulated(machine, program(machine), tmp_path, "null_write", env)
+    has(parsed, address="0x18", signature="null-dereference | null_write | dispatch | main")
+
+
+@pytest.mark.parametrize("machine", TOOLCHAINS)
+def test_stack_overflow(program, machine, tmp_path):
+    parsed = diagnose_emulated(machine, program(machine), tmp_path, "thread_overflow")
+    has(parsed, signature="stack-overflow | ping | pong")
