@@ -13,8 +13,8 @@
 struct dwarf_file {
 	const struct elf_file *elf; // NULL if there is no supplement
 	struct sections *sections;
-	VEC(uint64_t) unit_ends; // as far as .debug_info has been walked
-	struct map units;	 // by offset
+	VEC(struct range) extents; // of the units, as far as .debug_info has been walked
+	struct map units;	   // by offset
 	struct dwarf_view *whole;
 };
 

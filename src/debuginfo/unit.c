@@ -31,7 +31,7 @@ struct bytes unit_get_contribution(struct dwarf_file *file, enum section_id id, 
 
 static uint64_t walked_size(const struct dwarf_file *file)
 {
-	return file->unit_ends.count ? *vec_last(&file->unit_ends) : 0;
+	return file->extents.count ? vec_last(&file->extents)->end : 0;
 }
 
 static bool walk_one_unit(struct debuginfo *info, struct dwarf_file *file)
@@ -40,19 +40,20 @@ static bool walk_one_unit(struct debuginfo *info, struct dwarf_file *file)
 	uint64_t size = contribution_size(file, SECTION_INFO, offset);
 
 	if (size)
-		vec_push(&file->unit_ends, offset + size);
+		vec_push(&file->extents, (struct range){ offset, offset + size });
 	else if (offset + LONGEST_LENGTH_FIELD < sections_peek(file->sections, SECTION_INFO).size)
 		info->is_damaged = true;
 	return size > 0;
 }
 
-bool unit_offset_at(struct debuginfo *info, struct dwarf_file *file, size_t index, uint64_t *ret)
+bool unit_extent_at(struct debuginfo *info, struct dwarf_file *file, size_t index,
+		    struct range *ret)
 {
-	while (file->unit_ends.count <= index) {
+	while (file->extents.count <= index) {
 		if (!walk_one_unit(info, file))
 			return false;
 	}
-	*ret = index ? file->unit_ends.items[index - 1] : 0;
+	*ret = file->extents.items[index];
 	return true;
 }
 
@@ -98,23 +99,16 @@ static Dwarf *supplement_strings(struct debuginfo *info)
 	return dwarf_view_handle(info->supplement_strings);
 }
 
-struct dwarf_view *unit_view_open(struct debuginfo *info, struct dwarf_file *file, uint64_t offset,
-				  Dwarf_Die *ret_root)
+struct dwarf_view *units_view_open(struct debuginfo *info, struct dwarf_file *file,
+				   struct range extent)
 {
-	struct bytes bytes = unit_get_contribution(file, SECTION_INFO, offset);
+	struct bytes bytes =
+		sections_get(file->sections, SECTION_INFO, extent.start, range_size(extent));
 	struct dwarf_view *view = bytes.size ? open_view(file, bytes, BACKTRACE_SECTIONS) : NULL;
-	Dwarf_CU *handle;
 
 	if (view && file == &info->main && supplement_strings(info))
 		dwarf_setalt(dwarf_view_handle(view), supplement_strings(info));
-	if (view &&
-	    dwarf_get_units(dwarf_view_handle(view), NULL, &handle, NULL, NULL, ret_root, NULL) ==
-		    0 &&
-	    dwarf_tag(ret_root) != DW_TAG_invalid)
-		return view;
-	dwarf_view_close(view);
-	info->is_damaged = true;
-	return NULL;
+	return view;
 }
 
 struct unit *unit_of(struct debuginfo *info, Dwarf_Die *die)
@@ -134,16 +128,26 @@ struct unit *unit_of(struct debuginfo *info, Dwarf_Die *die)
 struct unit *unit_at(struct debuginfo *info, struct dwarf_file *file, uint64_t offset)
 {
 	struct unit *unit = map_get_number(&file->units, offset);
-	Dwarf_Die root;
-	struct dwarf_view *view = unit ? NULL : unit_view_open(info, file, offset, &root);
 
-	if (view) {
-		unit = unit_of(info, &root);
-		unit->file = file;
-		unit->view = view;
-		unit->offset = offset;
-		*map_slot_number(&file->units, offset) = unit;
+	if (unit)
+		return unit;
+
+	struct range extent = { offset, offset + contribution_size(file, SECTION_INFO, offset) };
+	struct dwarf_view *view = units_view_open(info, file, extent);
+	Dwarf_CU *handle;
+	Dwarf_Die root;
+
+	if (dwarf_get_units(dwarf_view_handle(view), NULL, &handle, NULL, NULL, &root, NULL) != 0 ||
+	    dwarf_tag(&root) == DW_TAG_invalid) {
+		dwarf_view_close(view);
+		info->is_damaged = true;
+		return NULL;
 	}
+	unit = unit_of(info, &root);
+	unit->file = file;
+	unit->view = view;
+	unit->offset = offset;
+	*map_slot_number(&file->units, offset) = unit;
 	return unit;
 }
 
@@ -151,7 +155,7 @@ static void close_file_units(struct dwarf_file *file)
 {
 	dwarf_view_close(file->whole);
 	map_deinit(&file->units);
-	vec_deinit(&file->unit_ends);
+	vec_deinit(&file->extents);
 }
 
 void units_close(struct debuginfo *info)
@@ -172,18 +176,8 @@ static bool die_at(struct debuginfo *info, struct dwarf_file *file, uint64_t off
 			return false;
 	}
 
-	size_t low = 0, high = file->unit_ends.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (file->unit_ends.items[middle] <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-
-	struct unit *unit = unit_at(info, file, low ? file->unit_ends.items[low - 1] : 0);
+	const struct range *extent = RANGE_FIND(file->extents.items, file->extents.count, offset);
+	struct unit *unit = extent ? unit_at(info, file, extent->start) : NULL;
 
 	return unit && dwarf_offdie(dwarf_view_handle(unit->view), offset - unit->offset, ret);
 }

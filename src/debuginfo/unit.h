@@ -11,12 +11,13 @@ uint64_t unit_read_length(struct cursor *in, uint8_t *ret_offset_size);
 // One of those, with its length field. Empty unless it lies inside the section.
 struct bytes unit_get_contribution(struct dwarf_file *file, enum section_id id, uint64_t offset);
 
-// The offset of the unit at `index`. False past the last.
-bool unit_offset_at(struct debuginfo *info, struct dwarf_file *file, size_t index, uint64_t *ret);
+// Where the unit at `index` lies in .debug_info. False past the last.
+bool unit_extent_at(struct debuginfo *info, struct dwarf_file *file, size_t index,
+		    struct range *ret);
 
-// For a look at a unit that need not be kept; the caller closes the view. NULL if it is damaged.
-struct dwarf_view *unit_view_open(struct debuginfo *info, struct dwarf_file *file, uint64_t offset,
-				  Dwarf_Die *ret_root);
+// A handle on the units in `extent`, which the caller closes. Its offsets count from there.
+struct dwarf_view *units_view_open(struct debuginfo *info, struct dwarf_file *file,
+				   struct range extent);
 
 // Kept until units_close(). NULL if it is damaged.
 struct unit *unit_at(struct debuginfo *info, struct dwarf_file *file, uint64_t offset);

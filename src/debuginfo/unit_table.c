@@ -111,23 +111,44 @@ static void collect_listed(struct debuginfo *info, code_ranges *ranges)
 	read_aranges(info, ranges, NULL);
 }
 
+static void collect_from_units(struct debuginfo *info, struct range extent, code_ranges *ranges)
+{
+	if (range_size(extent) == 0)
+		return;
+
+	struct dwarf_view *view = units_view_open(info, &info->main, extent);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die root;
+	int status;
+
+	while ((status = dwarf_get_units(dwarf_view_handle(view), unit, &unit, NULL, NULL, &root,
+					 NULL)) == 0) {
+		if (dwarf_tag(&root) == DW_TAG_invalid)
+			info->is_damaged = true;
+		else
+			code_ranges_add(info, ranges, &root,
+					extent.start + dwarf_dieoffset(&root) -
+						dwarf_cuoffset(&root));
+	}
+	info->is_damaged |= status < 0;
+	dwarf_view_close(view);
+}
+
+// Opening a handle costs libdw five system calls, so neighbours share one.
 static void collect_unlisted(struct debuginfo *info, code_ranges *ranges)
 {
 	CLEANUP(map_deinit) struct map listed = { 0 };
-	uint64_t offset;
+	struct range run = { 0 }, unit;
 
 	read_aranges(info, NULL, &listed);
-	for (size_t i = 0; unit_offset_at(info, &info->main, i, &offset); i++) {
-		if (map_get_number(&listed, offset))
-			continue;
-
-		Dwarf_Die root;
-		struct dwarf_view *view = unit_view_open(info, &info->main, offset, &root);
-
-		if (view)
-			code_ranges_add(info, ranges, &root, offset);
-		dwarf_view_close(view);
+	for (size_t i = 0; unit_extent_at(info, &info->main, i, &unit); i++) {
+		if (map_get_number(&listed, unit.start)) {
+			collect_from_units(info, run, ranges);
+			run.start = unit.end;
+		}
+		run.end = unit.end;
 	}
+	collect_from_units(info, run, ranges);
 }
 
 static const struct code_range *search(struct debuginfo *info, struct unit_list *list,

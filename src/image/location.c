@@ -91,6 +91,14 @@ static void start_debuginfo(struct image *image)
 	image_debuginfo_leave(image);
 }
 
+void image_locate_later(struct image *image, uint64_t vaddr)
+{
+	struct symbol function;
+
+	if (!locations_of(image)->was_sought && !image_go_function_at(image, vaddr, &function))
+		start_debuginfo(image);
+}
+
 // Unlike image_debuginfo_enter(), before the sections have proved intact.
 static struct debuginfo *enter_early(struct image *image)
 {

@@ -30,6 +30,9 @@ const struct location *image_locate(struct image *image, uint64_t vaddr);
 // The same for many addresses of many images, which lets their debuginfo be read side by side.
 void image_locate_all(struct location_query *queries, size_t count);
 
+// Says that `vaddr` will be asked for, so that inflating can begin while other work goes on.
+void image_locate_later(struct image *image, uint64_t vaddr);
+
 // The image's DWARF, or NULL if it has none that can be used. Unless NULL, call the second function
 // when done with it. `ret_bias` gets what to add to its addresses to make them the image's.
 struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias);
