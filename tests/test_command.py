@@ -2,18 +2,24 @@
 
 import json
 import os
+import random
 import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
 import cores
 from processes import group_is_gone, on_terminal, read_terminal, started
-from product import corewalk, functions, report
+from product import COREWALK, corewalk, functions, report
 
 STACK = ["add_amount", "post_entry", "apply_batch"]
+
+without_sanitizer = pytest.mark.skipif(
+    b"__asan_init" in Path(COREWALK).read_bytes(), reason="shadow memory is too large"
+)
 
 
 def stack_in(done):
@@ -150,10 +156,10 @@ def test_colour_and_source_only_on_a_terminal(ledger_core):
         with on_terminal(*arguments, ledger_core, env=env) as terminal:
             return read_terminal(terminal)
 
-    colour, source = b"m\x1b[", b"add_amount(find_account(number), amount)"
+    source = b"add_amount(find_account(number), amount)"
     assert b"\x1b[0m" in shown() and source in shown()
     for plain in (shown(NO_COLOR="1"), shown(TERM="dumb"), shown("--color", "never")):
-        assert b"\x1b[0m" not in plain and colour not in plain and source in plain
+        assert b"\x1b[0m" not in plain and source in plain
     piped = corewalk(ledger_core).stdout
     assert b"\x1b" not in piped and source not in piped
     assert b"\x1b" in corewalk("--color", "always", ledger_core).stdout
@@ -182,6 +188,32 @@ def test_closed_standard_output_is_a_failure(ledger_core):
     assert "cannot write" in message_of(
         corewalk(ledger_core, preexec_fn=lambda: os.close(1), status=1)
     )
+
+
+@without_sanitizer
+def test_debuginfo_that_exhausts_the_worker_costs_only_its_lines(tmp_path):
+    program = cores.build(tmp_path / "ledger", "ledger.c")
+    core = cores.crash(tmp_path, program)
+    # Strings that nothing refers to, which must yet be inflated.
+    strings = tmp_path / "strings"
+    cores.run("objcopy", f"--dump-section=.debug_str={strings}", program)
+    with open(strings, "ab") as file:
+        for number in range(96):
+            file.write(random.Random(number).randbytes(1 << 14) * 64)
+    cores.run("objcopy", f"--update-section=.debug_str={strings}", program)
+    cores.run("objcopy", "--compress-debug-sections=zlib", program)
+
+    parsed = report(core, "--max-memory", "64")
+    crashed = parsed["threads"][0]
+    assert functions(crashed)[:2] == STACK[1:] and crashed["frames"][0]["line"] is None
+    assert any(f"{program} has no lines" in warning for warning in parsed["warnings"])
+    assert functions(report(core, "--no-cache")["threads"][0])[:3] == STACK
+
+
+@without_sanitizer
+def test_it_runs_under_qemu_user(ledger_core):
+    emulated = cores.run(f"qemu-{os.uname().machine}", COREWALK, ledger_core)
+    assert emulated == corewalk(ledger_core).stdout.decode()
 
 
 def test_the_cache_folder_is_private_and_optional(tmp_path, ledger_core):

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,8 @@ from product import COREWALK, corewalk
 
 pytestmark = cores.needs_kernel_cores
 
+FIRST_PID_NAMESPACE = "pid:[4026531836]"
+
 
 @pytest.fixture(scope="module")
 def bugs(tmp_path_factory):
@@ -22,9 +25,15 @@ def bugs(tmp_path_factory):
 
 
 def has_process_events():
-    """Whether corewalk can see a grandchild die."""
-    done = corewalk("run", "--", "sh", "-c", "ulimit -c 0; sh -c 'kill -ABRT $$'; true")
-    return b"died of SIGABRT" in done.stderr
+    """Whether the kernel would let corewalk see a grandchild die."""
+    # The connector exists only in the first network namespace.
+    connector = Path("/proc/net/connector")
+    return (
+        os.geteuid() == 0
+        and os.readlink("/proc/self/ns/pid") == FIRST_PID_NAMESPACE
+        and connector.exists()
+        and "cn_proc" in connector.read_text()
+    )
 
 
 def container(*shared):
@@ -120,13 +129,26 @@ def test_only_the_commands_cores_are_taken_wherever_they_are(tmp_path, bugs, in_
     assert list((work / "stranger").glob("core*"))
 
 
-def test_a_core_is_rescued_before_the_next_replaces_it(tmp_path, bugs):
-    if not has_process_events():
-        pytest.skip("needs the kernel's process events")
+@pytest.mark.parametrize("in_container", [False, True])
+def test_a_core_is_rescued_before_the_next_replaces_it(tmp_path, bugs, in_container):
+    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
+        pytest.skip("cores do not replace each other")
+    wrapper = container(tmp_path, bugs) if in_container else []
+    (tmp_path / "tests").mkdir()
     # Goes on only once corewalk holds the first core open.
     held = "ls -l /proc/$PPID/fd | grep -q '/core[.0-9]*$'"
-    script = f"{bugs} null; until {held}; do sleep 0.01; done; {bugs} abort; true"
-    assert causes(run(tmp_path, "sh", "-c", script)[0]) == ["abort", "null-dereference"]
+    wait = f"for n in $(seq 1000); do {held} && break; sleep 0.01; done"
+    script = f"cd tests; {bugs} null; {wait}; {bugs} null; true"
+    (group,), _ = run(tmp_path, "sh", "-c", script, wrapper=wrapper)
+    assert group["count"] == 2
+
+
+def test_a_grandchilds_death_without_a_core_fails_the_gate(tmp_path, bugs):
+    if not has_process_events():
+        pytest.skip("needs the kernel's process events")
+    script = f"ulimit -c 0; {bugs} abort; true"
+    _, said = run(tmp_path, "sh", "-c", script, options=["--fail-on", "crash"], status=3)
+    assert "died of SIGABRT without a core" in said
 
 
 @pytest.mark.parametrize("ending", ["exec {} null", "{} null; exit $?"])
@@ -181,5 +203,7 @@ def test_doctor_finds_its_core_and_removes_it(tmp_path):
 def test_doctor_explains_a_hard_limit():
     # Root could otherwise raise it.
     wrapper = "setpriv --bounding-set -sys_resource" if os.geteuid() == 0 else ""
-    done = subprocess.run(f"ulimit -c 0; {wrapper} {COREWALK} doctor", shell=True, capture_output=True)
+    done = subprocess.run(
+        f"ulimit -c 0; {wrapper} {COREWALK} doctor", shell=True, capture_output=True
+    )
     assert done.returncode == 1 and b"hard limit on" in done.stdout and b"--ulimit" in done.stdout

@@ -51,7 +51,8 @@ def counts(parsed):
 def test_a_folder_becomes_its_bugs(job):
     parsed = result(job, "dumps")
     assert counts(parsed) == [5, 3, 1] and parsed["errors"] == []
-    for group, name in zip(parsed["groups"], ["write_null", "fail_assertion", "give_up"]):
+    names = ["write_null", "fail_assertion", "give_up"]
+    for group, name in zip(parsed["groups"], names, strict=True):
         assert name in group["signature"] and len(group["cores"]) == group["count"]
 
 

@@ -269,8 +269,14 @@ static int report_on_cores(struct run *run, struct options *options)
 
 static int run_command(struct run *run, struct options *options)
 {
+	CLEANUP(core_guard_deinit) struct core_guard guard = { .events = -1 };
+
+	// Process events do this job better.
+	if (run->descendants.events < 0 && run->setup.overwrites &&
+	    run->setup.destination == CORES_IN_WORKING_FOLDER)
+		core_guard_init(&guard, &run->search);
 	set_mark(run);
-	if (!launch(options->operands, &run->descendants, &run->ending)) {
+	if (!launch(options->operands, &run->descendants, &guard, &run->ending)) {
 		int cause = errno;
 
 		message("%s: %s", options->operands[0], strerror(cause));

@@ -4,11 +4,13 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/magic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "cli/input.h"
+#include "runtime/search.h"
 
 #define LIMIT_SEARCH_MS 30000 // for one tree; some 10,000 folders a second when none is cached
 #define LIMIT_SEARCH_DEPTH 256
@@ -62,20 +64,32 @@ static void **seen_slot(struct core_search *search, const struct stat *status)
 	return map_slot(&search->seen, key, sizeof(key));
 }
 
-static void visit_file(struct walk *walk, int parent, const char *name, const struct stat *status)
+static void visit_file(struct core_search *search, const char *path, const struct stat *status)
 {
-	struct core_search *search = walk->search;
-
-	if (!is_new(search, status) || *seen_slot(search, status))
+	if (!is_new(search, status))
 		return;
 
-	AUTO_CLOSE int fd = openat(parent, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC);
+	struct stat opened;
 
-	if (fd < 0 || input_sniff(fd) != INPUT_MAYBE_CORE)
+	// The next core may have taken the name meanwhile.
+	if (fd < 0 || fstat(fd, &opened) < 0 || *seen_slot(search, &opened) ||
+	    input_sniff(fd) != INPUT_MAYBE_CORE)
 		return;
-	*seen_slot(search, status) = search;
+	*seen_slot(search, &opened) = search;
 	vec_push(&search->found,
-		 (struct found_core){ take_fd(&fd), arena_strdup(&search->arena, walk->path) });
+		 (struct found_core){ take_fd(&fd), arena_strdup(&search->arena, path) });
+}
+
+void core_search_file(struct core_search *search, const char *folder, const char *name)
+{
+	char path[PATH_MAX];
+	struct stat status;
+
+	snprintf(path, sizeof(path), "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
+	if (has_prefix(name, search->setup->name_prefix) && lstat(path, &status) == 0 &&
+	    S_ISREG(status.st_mode))
+		visit_file(search, path, &status);
 }
 
 static bool is_local(const char *path)
@@ -119,7 +133,7 @@ static void visit_entry(struct walk *walk, int parent, const struct stat *parent
 	const char *name = entry->d_name;
 	// The kernel always creates a core afresh, which updates its folder.
 	bool may_be_core = entry->d_type != DT_DIR && is_new(walk->search, parent_status) &&
-			   strncmp(name, walk->name_prefix, strlen(walk->name_prefix)) == 0;
+			   has_prefix(name, walk->name_prefix);
 	bool may_be_folder = walk->is_recursive && strcmp(name, ".") != 0 &&
 			     strcmp(name, "..") != 0 &&
 			     (entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN);
@@ -131,7 +145,7 @@ static void visit_entry(struct walk *walk, int parent, const struct stat *parent
 		return;
 	stpcpy(stpcpy(walk->path + length, walk->path[length - 1] == '/' ? "" : "/"), name);
 	if (may_be_core && S_ISREG(status.st_mode))
-		visit_file(walk, parent, name, &status);
+		visit_file(walk->search, walk->path, &status);
 	else if (may_be_folder && S_ISDIR(status.st_mode) &&
 		 is_worth_entering(walk, parent_status, &status, depth))
 		visit_folder(walk, parent, name, &status, depth);

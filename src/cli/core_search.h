@@ -29,6 +29,9 @@ void core_search_init(struct core_search *search, const struct core_setup *setup
 		      struct progress *progress);
 void core_search_deinit(struct core_search *search);
 
+// Looks at one file, if it is named like a core.
+void core_search_file(struct core_search *search, const char *folder, const char *name);
+
 // Looks only where the kernel puts the core of a process that works in `folder`, which may be NULL.
 void core_search_expected(struct core_search *search, const char *folder);
 

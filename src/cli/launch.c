@@ -62,14 +62,18 @@ static void pass_on(const struct signalfd_siginfo *signal, struct ending *ending
 		kill(ending->pid, (int)signal->ssi_signo);
 }
 
-static void supervise(int signals, struct descendants *descendants, struct ending *ending)
+static void supervise(int signals, struct descendants *descendants, struct core_guard *guard,
+		      struct ending *ending)
 {
-	struct pollfd watched[] = { { signals, POLLIN, 0 }, { descendants->events, POLLIN, 0 } };
+	struct pollfd watched[] = { { signals, POLLIN, 0 },
+				    { descendants->events, POLLIN, 0 },
+				    { guard->events, POLLIN, 0 } };
 	struct signalfd_siginfo signal;
 
 	for (bool has_ended = false; !has_ended;) {
 		poll(watched, ARRAY_SIZE(watched), -1);
 		descendants_read_events(descendants);
+		core_guard_read_events(guard);
 		while (read(signals, &signal, sizeof(signal)) == sizeof(signal)) {
 			if (signal.ssi_signo != SIGCHLD)
 				pass_on(&signal, ending);
@@ -78,7 +82,8 @@ static void supervise(int signals, struct descendants *descendants, struct endin
 	}
 }
 
-bool launch(char *const *command, struct descendants *descendants, struct ending *ret)
+bool launch(char *const *command, struct descendants *descendants, struct core_guard *guard,
+	    struct ending *ret)
 {
 	static const int caught[] = { SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT,
 				      SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH };
@@ -101,7 +106,7 @@ bool launch(char *const *command, struct descendants *descendants, struct ending
 	if (ending.pid > 0) {
 		// Each core that is rescued from being overwritten is held open.
 		allow_more_descriptors();
-		supervise(signals, descendants, &ending);
+		supervise(signals, descendants, guard, &ending);
 		*ret = ending;
 	}
 	sigprocmask(SIG_SETMASK, &original, NULL);

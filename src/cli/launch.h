@@ -1,6 +1,7 @@
 // Runs a command as if corewalk were not there: with its streams, terminal and signals.
 #pragma once
 
+#include "cli/core_guard.h"
 #include "cli/descendants.h"
 
 struct ending {
@@ -10,4 +11,5 @@ struct ending {
 };
 
 // Waits for the command. False, with errno set, if it could not be started.
-bool launch(char *const *command, struct descendants *descendants, struct ending *ret);
+bool launch(char *const *command, struct descendants *descendants, struct core_guard *guard,
+	    struct ending *ret);

@@ -28,6 +28,7 @@ enum needs {
 	SECCOMP = 2,
 	ROOT = 4,
 	NO_SANITIZER = 8,
+	POSSIBLE = 16, // skipped where it fails even freely
 };
 
 struct deed {
@@ -118,6 +119,37 @@ static bool read_memory_of_other(void)
 	return open(path, O_RDONLY) >= 0;
 }
 
+// What /proc has of a process that is not dumpable belongs to root.
+static bool stay_dumpable(void)
+{
+	struct stat status;
+
+	return stat("/proc/self/status", &status) == 0 && status.st_uid != 0;
+}
+
+static bool keep_privileges(void)
+{
+	// Only CAP_FOWNER lets one hide having read another's file.
+	return open("private", O_RDONLY | O_NOATIME) >= 0;
+}
+
+#ifdef __x86_64__
+static void give_up(int number UNUSED)
+{
+	_exit(1);
+}
+
+// 20 is getpid for i386, and writev, which is allowed, for x86-64.
+static bool call_as_i386(void)
+{
+	long result = 20;
+
+	signal(SIGSEGV, give_up);
+	__asm__ volatile("int $0x80" : "+a"(result) : : "r8", "r9", "r10", "r11");
+	return result == getpid();
+}
+#endif
+
 static void *do_nothing(void *argument)
 {
 	return argument;
@@ -178,6 +210,11 @@ static const struct deed deeds[] = {
 	REFUSED(raise_memory_limit, SECCOMP | NO_SANITIZER),
 	REFUSED(map_shared_memory, SECCOMP),
 	REFUSED(make_memory_file, SECCOMP),
+	REFUSED(stay_dumpable, SECCOMP | POSSIBLE),
+	REFUSED(keep_privileges, ROOT),
+#ifdef __x86_64__
+	REFUSED(call_as_i386, SECCOMP | POSSIBLE),
+#endif
 	{ "a_stranger_cannot_read_private_files", read_private_file, ROOT, .as_stranger = true },
 	ALLOWED(read_private_file, ROOT),
 	ALLOWED(read_file, 0),
@@ -194,7 +231,7 @@ static bool is_met(unsigned needs)
 	bool has_seccomp = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0,
 				   &(uint32_t){ SECCOMP_RET_ERRNO }) == 0;
 
-	return !(needs & ~((has_landlock ? LANDLOCK : 0) | (has_seccomp ? SECCOMP : 0) |
+	return !(needs & ~(POSSIBLE | (has_landlock ? LANDLOCK : 0) | (has_seccomp ? SECCOMP : 0) |
 			   (geteuid() == 0 ? ROOT : 0) | (is_sanitized() ? 0 : NO_SANITIZER)));
 }
 
@@ -263,7 +300,7 @@ static void check_deed(void **state)
 {
 	const struct deed *deed = *state;
 
-	if (!is_met(deed->needs))
+	if (!is_met(deed->needs) || ((deed->needs & POSSIBLE) && !succeeds(deed, false)))
 		skip();
 	assert_true(succeeds(deed, false));
 	assert_int_equal(succeeds(deed, true), deed->is_allowed);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "cli/pool.h"
@@ -199,6 +200,27 @@ static void closing_ends_a_busy_worker(void **state UNUSED)
 	close_pool(pool);
 }
 
+static void a_worker_does_not_outlive_its_parent(void **state UNUSED)
+{
+	int status;
+
+	if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
+		skip();
+	if (fork() == 0) {
+		struct pool *pool = open_pool(1, 0);
+
+		check(pool, "a", OUTCOME_REPORT, "11");
+		submit(pool, "endless");
+		die();
+	}
+	alarm(60);
+	for (int i = 0; i < 2; i++) {
+		assert_true(wait(&status) > 0);
+		assert_int_equal(WTERMSIG(status), SIGKILL);
+	}
+	alarm(0);
+}
+
 static void the_parent_supplies_scratch_files(void **state UNUSED)
 {
 	struct pool *pool = open_pool(1, 0);
@@ -217,6 +239,7 @@ int main(void)
 		cmocka_unit_test(time_and_memory_are_limited),
 		cmocka_unit_test(a_core_that_shrinks_is_read_again),
 		cmocka_unit_test(closing_ends_a_busy_worker),
+		cmocka_unit_test(a_worker_does_not_outlive_its_parent),
 		cmocka_unit_test(the_parent_supplies_scratch_files),
 	};
 
