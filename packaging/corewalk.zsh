@@ -44,8 +44,14 @@ triage)
 	_arguments -S $many '*:core or folder:_files'
 	;;
 run)
-	_arguments -S $many {-o+,--output=}'[write the report here]:report:_files' \
-		'(-)1:command:_command_names -e' '*::argument:_normal'
+	local dashes=$words[(i)--]
+	if ((dashes < CURRENT)); then
+		shift $dashes words
+		((CURRENT -= dashes))
+		_normal
+	else
+		_arguments $many {-o+,--output=}'[write the report here]:report:_files'
+	fi
 	;;
 watch)
 	_arguments $help $limits \
