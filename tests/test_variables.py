@@ -135,12 +135,11 @@ def test_gdb_agrees(build, core, thread):
     script.write_text(GDB_SCRIPT)
     listing = cores.run("gdb", "-nx", "-batch", "-x", script, core.parent / "program", core)
     theirs = json.loads(re.search(r"^found (.*)", listing, re.MULTILINE)[1])
-    assert list(theirs) == FUNCTIONS
-    for function, values in theirs.items():
+    for function in FUNCTIONS:
         ours = column(thread, function)
-        for name, value in values.items():
-            if value is None and "split" in build:
-                continue  # gdb 13 cannot read clang's split location lists
+        for name, value in theirs[function].items():
+            if value is None and "clang" in build:
+                continue  # gdb 13 reads neither its split location lists nor its tail calls
             if (function, name, ours[name]) == ("inlined", "reason", "<not saved>"):
                 continue  # see the next test
             text = ours[name] and ours[name].split()[0]

@@ -34,11 +34,11 @@ static bool add_site(Dwarf_Die *die, call_site_list *sites)
 	};
 	Dwarf_Addr addr;
 
-	if (read_address(die, DW_AT_call_pc, &addr))
-		site.vaddr = addr;
-	else if (read_address(die, DW_AT_call_return_pc, &addr) ||
-		 read_address(die, DW_AT_low_pc, &addr))
+	if (read_address(die, DW_AT_call_return_pc, &addr) ||
+	    read_address(die, DW_AT_low_pc, &addr))
 		site.vaddr = addr - 1;
+	else if (read_address(die, DW_AT_call_pc, &addr))
+		site.vaddr = addr;
 	else
 		return !site.is_tail_call;
 	vec_push(sites, site);
@@ -89,14 +89,12 @@ static int compare_with_range(const void *range, const void *site)
 		       : COMPARE(((const struct range *)range)->start, vaddr);
 }
 
-struct call_site *call_sites_find(const call_site_list *sites, uint64_t vaddr, uint64_t size)
+bool call_sites_hold(const call_site_list *sites, uint64_t vaddr, uint64_t size)
 {
 	struct range range = { vaddr, vaddr + size };
 
-	if (!sites->count)
-		return NULL;
-	return bsearch(&range, sites->items, sites->count, sizeof(*sites->items),
-		       compare_with_range);
+	return sites->count && bsearch(&range, sites->items, sites->count, sizeof(*sites->items),
+				       compare_with_range);
 }
 
 bool call_sites_cover_tail_calls(Dwarf_Die *function)

@@ -17,8 +17,8 @@ typedef VEC(struct call_site) call_site_list;
 // Appends those of a subprogram and of what is inlined in it, sorted. False if some are unreadable.
 bool call_sites_read(Dwarf_Die *function, call_site_list *sites);
 
-// The site that lies in the `size` bytes from `vaddr`, or NULL.
-struct call_site *call_sites_find(const call_site_list *sites, uint64_t vaddr, uint64_t size);
+// Whether a site lies in the `size` bytes from `vaddr`.
+bool call_sites_hold(const call_site_list *sites, uint64_t vaddr, uint64_t size);
 
 // Whether the compiler says that it has described every tail call of the function.
 bool call_sites_cover_tail_calls(Dwarf_Die *function);

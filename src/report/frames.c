@@ -15,6 +15,7 @@ struct builder {
 	struct report *report;
 	struct process *process;
 	struct python *python;
+	struct variable_reader *variables;
 	struct map known[4]; // pc to place, by is_exact and is_tail_call
 	struct map interpreted;
 	VEC(struct place *) places;
@@ -117,8 +118,8 @@ static void add_native(struct builder *builder, const struct core_thread *thread
 		struct report_frame added = { .site = &place->sites[level], .trust = frame->trust };
 
 		if (regs)
-			added.variables = variables_read(builder->process, thread, stack, frame,
-							 regs, level, &builder->report->arena);
+			added.variables = variables_read(builder->variables, thread, stack, frame,
+							 regs, level);
 		vec_push(&builder->frames, added);
 	}
 }
@@ -154,6 +155,7 @@ void report_add_threads(struct report *report, struct process *process, const st
 
 	describe_places(&builder, stacks, core->threads.count);
 	builder.python = python_find(process, stacks, core->threads.count);
+	builder.variables = variables_open(process, &report->arena);
 	report->thread_count = core->threads.count;
 	report->threads = ARENA_ARRAY(&report->arena, struct report_thread, report->thread_count);
 	for (size_t i = 0; i < report->thread_count; i++) {
@@ -170,6 +172,7 @@ void report_add_threads(struct report *report, struct process *process, const st
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(builder.known); i++)
 		map_deinit(&builder.known[i]);
+	variables_close(builder.variables);
 	map_deinit(&builder.interpreted);
 	vec_deinit(&builder.places);
 	vec_deinit(&builder.frames);

@@ -60,6 +60,45 @@ static enum availability describe(const struct variable_frame *frame, Dwarf_Attr
 	return VALUE_KNOWN;
 }
 
+void call_records_deinit(struct call_records *calls)
+{
+	tail_prover_close(calls->prover);
+	map_deinit(&calls->sites);
+	arena_deinit(&calls->arena);
+}
+
+// The record of the call that a frame is making, or NULL.
+static Dwarf_Die *call_site_of(struct variable_frame *caller)
+{
+	void **known = map_slot_number(&caller->calls->sites, caller->frame->pc);
+
+	if (!*known) {
+		CLEANUP(vec_cleanup) call_site_list sites = { 0 };
+		Dwarf_Die *die = ARENA_NEW(&caller->calls->arena, Dwarf_Die);
+
+		call_sites_read(&caller->function, &sites);
+		// Of a tail call clang gives only the first byte; the chain's proof found it there.
+		vec_for_each(site, &sites) {
+			if (site->vaddr == caller->vaddr ||
+			    (site->vaddr < caller->vaddr && caller->frame->is_tail_call))
+				*die = site->die;
+		}
+		*known = die;
+	}
+	return ((Dwarf_Die *)*known)->addr ? *known : NULL;
+}
+
+// Whether the next frame's call is what passed the frame's arguments.
+static bool was_entered_once(const struct variable_frame *frame)
+{
+	struct call_records *calls = frame->calls;
+
+	if (!calls->prover)
+		calls->prover = tail_prover_open(frame->process);
+	return frame->frame != vec_last(&frame->stack->frames) &&
+	       tail_calls_are_excluded(calls->prover, frame->frame);
+}
+
 // What a call site says that it passed in a register.
 static Dwarf_Attribute *passed_in(Dwarf_Die *site, uint64_t column, Dwarf_Attribute *ret)
 {
@@ -85,27 +124,25 @@ static Dwarf_Attribute *passed_in(Dwarf_Die *site, uint64_t column, Dwarf_Attrib
 static bool entry_value(const struct variable_frame *frame, struct description what,
 			const Dwarf_Op *op, uint64_t *ret)
 {
-	CLEANUP(vec_cleanup) call_site_list sites = { 0 };
 	struct variable_frame caller;
 	Dwarf_Attribute attribute;
 	Dwarf_Op *ops;
 	size_t count;
 	uint64_t column;
 
-	if ((*what.callers_left)-- <= 0 || frame->frame == vec_last(&frame->stack->frames) ||
+	if ((*what.callers_left)-- <= 0 ||
 	    dwarf_getlocation_attr(what.attribute, op, &attribute) != 0 ||
 	    dwarf_getlocation(&attribute, &ops, &count) != 0 || !is_register(ops, count, &column) ||
-	    !tail_calls_are_excluded(frame->process, frame->frame) ||
-	    !variable_frame_init(frame->process, frame->stack, frame->frame + 1,
-				 frame->found_regs + 1, &caller))
+	    !was_entered_once(frame) ||
+	    !variable_frame_init(frame->process, frame->calls, frame->stack, frame->frame + 1,
+				 frame->found_regs + !frame->frame->is_tail_call, &caller))
 		return false;
-	call_sites_read(&caller.function, &sites);
 
-	struct call_site *site = call_sites_find(&sites, caller.vaddr, 1);
-	bool is_known = site &&
-			describe(&caller, passed_in(&site->die, column, &attribute), &what) ==
-				VALUE_KNOWN &&
-			evaluate(&caller, what, ret) == VALUE_KNOWN;
+	Dwarf_Die *site = call_site_of(&caller);
+	bool is_known =
+		site &&
+		describe(&caller, passed_in(site, column, &attribute), &what) == VALUE_KNOWN &&
+		evaluate(&caller, what, ret) == VALUE_KNOWN;
 
 	variable_frame_deinit(&caller);
 	return is_known;
@@ -188,9 +225,9 @@ static void find_frame_base(struct variable_frame *frame)
 	frame->frame_base = base;
 }
 
-bool variable_frame_init(struct process *process, const struct stack *stack,
-			 const struct frame *frame, const struct regs *regs,
-			 struct variable_frame *ret)
+bool variable_frame_init(struct process *process, struct call_records *calls,
+			 const struct stack *stack, const struct frame *frame,
+			 const struct regs *regs, struct variable_frame *ret)
 {
 	uint64_t addr = frame_addr(frame), bias;
 	struct placement placement;
@@ -202,6 +239,7 @@ bool variable_frame_init(struct process *process, const struct stack *stack,
 	bias += placement.bias;
 	*ret = (struct variable_frame){
 		.process = process,
+		.calls = calls,
 		.stack = stack,
 		.frame = frame,
 		.found_regs = regs,
@@ -219,6 +257,8 @@ bool variable_frame_init(struct process *process, const struct stack *stack,
 	// At a call's own address DWARF still names registers that the callee was free to change.
 	if (!frame->is_exact)
 		ret->regs.known &= process->arch->callee_saved | BIT(process->arch->sp);
+	if (frame->is_tail_call)
+		ret->regs.known = 0;
 
 	const struct rule *rule = image_rule(placement.image, addr - placement.bias);
 

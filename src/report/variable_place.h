@@ -1,6 +1,7 @@
 // Where a variable's bytes are, in one frame.
 #pragma once
 
+#include "base/map.h"
 #include "debuginfo/debuginfo.h"
 #include "unwind/unwind.h"
 
@@ -12,9 +13,19 @@ enum availability {
 	VALUE_UNSUPPORTED, // described in a way that is not read here
 };
 
+// What is learnt of a process's calls, for the values that arguments had on entry. Starts zeroed.
+struct call_records {
+	struct tail_prover *prover;
+	struct map sites; // by return address
+	struct arena arena;
+};
+
+void call_records_deinit(struct call_records *calls);
+
 // A frame, with what its variables' locations refer to.
 struct variable_frame {
 	struct process *process;
+	struct call_records *calls;
 	const struct stack *stack;
 	const struct frame *frame;
 	const struct regs *found_regs; // in the stack
@@ -31,10 +42,11 @@ struct variable_frame {
 	uint64_t cfa, frame_base;
 };
 
-// False if no debuginfo describes the frame's function. `regs` points into the stack.
-bool variable_frame_init(struct process *process, const struct stack *stack,
-			 const struct frame *frame, const struct regs *regs,
-			 struct variable_frame *ret);
+// False if no debuginfo describes the frame's function. `regs` points into the stack: for a
+// tail call, to those of the next frame that has any.
+bool variable_frame_init(struct process *process, struct call_records *calls,
+			 const struct stack *stack, const struct frame *frame,
+			 const struct regs *regs, struct variable_frame *ret);
 void variable_frame_deinit(struct variable_frame *frame);
 
 // Consecutive bytes of a variable.

@@ -8,6 +8,8 @@
 
 // For one function. Only generated code has more.
 #define LIMIT_VARIABLES 256
+// For one core, in bytes of report. A frame has about 500.
+#define LIMIT_VARIABLES_SIZE (256 * MIB)
 
 struct variable {
 	Dwarf_Die die;
@@ -15,6 +17,41 @@ struct variable {
 };
 
 typedef VEC(struct variable) variable_list;
+
+// The variables that are in scope at one place in the code.
+struct declarations {
+	size_t count;
+	struct declaration {
+		Dwarf_Die die;
+		struct report_variable shown; // without a value
+	} items[];
+};
+
+struct variable_reader {
+	struct process *process;
+	struct arena *arena;
+	struct call_records calls;
+	struct map declarations; // by address and level
+	uint64_t size;		 // of all that was read
+};
+
+struct variable_reader *variables_open(struct process *process, struct arena *arena)
+{
+	struct variable_reader *reader = NEW(struct variable_reader);
+
+	reader->process = process;
+	reader->arena = arena;
+	return reader;
+}
+
+void variables_close(struct variable_reader *reader)
+{
+	if (!reader)
+		return;
+	call_records_deinit(&reader->calls);
+	map_deinit(&reader->declarations);
+	free(reader);
+}
 
 // The DIE itself if it has none. With link-time optimisation an origin has an origin.
 static Dwarf_Die origin_of(Dwarf_Die *die)
@@ -102,35 +139,76 @@ static bool is_shown(Dwarf_Die *die)
 				       !dwarf_hasattr_integrate(die, DW_AT_declaration)));
 }
 
-const struct report_variables *variables_read(struct process *process,
-					      const struct core_thread *thread,
-					      const struct stack *stack, const struct frame *frame,
-					      const struct regs *regs, size_t level,
-					      struct arena *arena)
+static struct declarations *declarations_at(struct variable_reader *reader,
+					    const struct variable_frame *frame, size_t level)
 {
+	const uint64_t key[] = { frame_addr(frame->frame), level };
+	void **known = map_slot(&reader->declarations, key, sizeof(key));
 	CLEANUP(vec_cleanup) variable_list list = { 0 };
-	struct variable_frame context;
 
-	if (!regs || !variable_frame_init(process, stack, frame, regs, &context))
-		return NULL;
-	if (frame == stack->frames.items)
-		context.float_regs = thread->float_regs;
-	list_variables(&context, level, &list);
+	if (*known)
+		return *known;
+	list_variables(frame, level, &list);
 
-	struct report_variables *variables = arena_alloc(
-		arena, 1, sizeof(*variables) + list.count * sizeof(struct report_variable));
+	struct declarations *all = arena_alloc(&reader->process->arena, 1,
+					       sizeof(*all) + list.count * sizeof(*all->items));
 
 	vec_for_each(variable, &list) {
 		Dwarf_Die *die = &variable->die;
 
-		if (is_shown(die))
-			variables->items[variables->count++] = (struct report_variable){
-				.name = arena_strndup(arena, dwarf_diename(die), LIMIT_NAME_LENGTH),
-				.type = type_name(context.info, die, arena),
-				.value = variable_value(&context, die, arena),
-				.is_argument = dwarf_tag(die) == DW_TAG_formal_parameter,
-			};
+		if (!is_shown(die))
+			continue;
+		all->items[all->count].die = *die;
+		all->items[all->count++].shown = (struct report_variable){
+			.name = arena_strndup(reader->arena, dwarf_diename(die), LIMIT_NAME_LENGTH),
+			.type = type_name(frame->info, die, reader->arena),
+			.is_argument = dwarf_tag(die) == DW_TAG_formal_parameter,
+		};
 	}
+	return *known = all;
+}
+
+static struct report_variables *read_values(struct variable_reader *reader,
+					    const struct variable_frame *frame,
+					    struct declarations *declared)
+{
+	struct report_variables *all =
+		arena_alloc(reader->arena, 1, sizeof(*all) + declared->count * sizeof(*all->items));
+
+	for (; all->count < declared->count; all->count++) {
+		struct report_variable *shown = &all->items[all->count];
+
+		*shown = declared->items[all->count].shown;
+		shown->value =
+			variable_value(frame, &declared->items[all->count].die, reader->arena);
+		reader->size += sizeof(*shown) + strlen(shown->name) + strlen(shown->type) +
+				(shown->value ? strlen(shown->value) : 0);
+	}
+	return all;
+}
+
+const struct report_variables *variables_read(struct variable_reader *reader,
+					      const struct core_thread *thread,
+					      const struct stack *stack, const struct frame *frame,
+					      const struct regs *regs, size_t level)
+{
+	struct variable_frame context;
+
+	if (reader->size > LIMIT_VARIABLES_SIZE ||
+	    !variable_frame_init(reader->process, &reader->calls, stack, frame, regs, &context))
+		return NULL;
+	if (frame == stack->frames.items)
+		context.float_regs = thread->float_regs;
+
+	struct declarations *declared = declarations_at(reader, &context, level);
+	const struct report_variables *variables =
+		declared->count ? read_values(reader, &context, declared) : NULL;
+
 	variable_frame_deinit(&context);
-	return variables->count ? variables : NULL;
+	if (reader->size > LIMIT_VARIABLES_SIZE)
+		warnings_add(
+			reader->process->warnings,
+			"variables are left out of later frames: there are over %d MiB of them",
+			(int)(LIMIT_VARIABLES_SIZE / MIB));
+	return variables;
 }

@@ -25,8 +25,9 @@ struct function {
 // A call, and a place in the function that the stack shows it to have led to.
 struct link {
 	uint64_t callee_addr;
-	uint64_t entry; // of the function that was called; 0 if there is nothing to prove
-	uint64_t *pcs;	// of the tail calls between, innermost first
+	uint64_t entry;	  // of the function that was called, or 0
+	bool is_straight; // that function is the callee
+	uint64_t *pcs;	  // of the tail calls between, innermost first
 	size_t count;
 };
 
@@ -37,7 +38,7 @@ struct use {
 	const struct link *link;
 };
 
-struct prover {
+struct tail_prover {
 	struct process *process;
 	struct arena arena;
 	struct map links; // by return address and the callee's address
@@ -62,8 +63,19 @@ enum paths {
 	PATHS_UNSURE, // several, or some that cannot be followed
 };
 
-static void prover_deinit(struct prover *prover)
+struct tail_prover *tail_prover_open(struct process *process)
 {
+	struct tail_prover *prover = NEW(struct tail_prover);
+
+	prover->process = process;
+	prover->code_budget = LIMIT_TAIL_CALL_CODE;
+	return prover;
+}
+
+void tail_prover_close(struct tail_prover *prover)
+{
+	if (!prover)
+		return;
 	vec_for_each(function, &prover->functions)
 		tail_exits_deinit(&(*function)->exits);
 	vec_deinit(&prover->functions);
@@ -74,9 +86,10 @@ static void prover_deinit(struct prover *prover)
 	vec_deinit(&prover->addrs);
 	map_deinit(&prover->links);
 	arena_deinit(&prover->arena);
+	free(prover);
 }
 
-static struct function *function_at(struct prover *prover, uint64_t entry)
+static struct function *function_at(struct tail_prover *prover, uint64_t entry)
 {
 	void **known = map_slot_number(&prover->by_entry, entry);
 
@@ -103,7 +116,7 @@ static struct range code_around(struct process *process, uint64_t addr)
 	return process_symbol_at(process, addr, &symbol) ? symbol.range : (struct range){ 0 };
 }
 
-static void start_search(struct prover *prover, uint64_t goal)
+static void start_search(struct tail_prover *prover, uint64_t goal)
 {
 	prover->search++;
 	prover->goal = goal;
@@ -113,15 +126,16 @@ static void start_search(struct prover *prover, uint64_t goal)
 }
 
 // DWARF is needed only for a callee that is in its cold part.
-static bool is_goal(struct prover *prover, uint64_t entry)
+static bool is_goal(struct tail_prover *prover, uint64_t entry)
 {
 	return range_holds(prover->goal_code, entry) ||
 	       tail_exits_hold(&function_at(prover, entry)->exits, prover->goal);
 }
 
-static enum paths paths_through(struct prover *prover, struct function *function, unsigned depth);
+static enum paths paths_through(struct tail_prover *prover, struct function *function,
+				unsigned depth);
 
-static enum paths paths_from(struct prover *prover, uint64_t entry, unsigned depth)
+static enum paths paths_from(struct tail_prover *prover, uint64_t entry, unsigned depth)
 {
 	if (++prover->steps > LIMIT_TAIL_CALL_STEPS || depth > LIMIT_TAIL_CALL_CHAIN)
 		return PATHS_UNSURE;
@@ -137,7 +151,8 @@ static enum paths paths_from(struct prover *prover, uint64_t entry, unsigned dep
 }
 
 // Adds the one path, if that is the outcome, to the prover's.
-static enum paths paths_through(struct prover *prover, struct function *function, unsigned depth)
+static enum paths paths_through(struct tail_prover *prover, struct function *function,
+				unsigned depth)
 {
 	enum paths found = PATHS_NONE;
 
@@ -161,7 +176,7 @@ static enum paths paths_through(struct prover *prover, struct function *function
 }
 
 // Whether the callee is seen to jump back into the path, which may then have been taken many times.
-static bool callee_rejoins_path(struct prover *prover)
+static bool callee_rejoins_path(struct tail_prover *prover)
 {
 	vec_for_each(jump, &function_at(prover, prover->goal)->exits.jumps) {
 		const struct function *next = map_get_number(&prover->by_entry, jump->target);
@@ -178,8 +193,7 @@ static bool is_followed_by_caller(const struct frame *frame)
 	const struct frame *caller = frame + 1;
 
 	return !frame->is_trampoline && !caller->is_trampoline && !caller->is_exact &&
-	       !caller->follows_gap && !caller->is_tail_call &&
-	       caller->trust == TRUST_CFI;
+	       !caller->follows_gap && caller->trust == TRUST_CFI;
 }
 
 // The function that the call before `return_addr` entered, or 0. A pointer that was called may have
@@ -198,7 +212,13 @@ static uint64_t called_function(struct process *process, uint64_t return_addr)
 	return tail_exits_destination(process, call.target);
 }
 
-static const struct link *link_above(struct prover *prover, const struct frame *frame)
+// Nearly every call leads straight to the callee, or else through a pointer.
+static bool needs_proof(const struct link *link)
+{
+	return link->entry && !link->is_straight;
+}
+
+static const struct link *link_above(struct tail_prover *prover, const struct frame *frame)
 {
 	const uint64_t key[] = { frame[1].pc, frame_addr(frame) };
 	void **known = map_slot(&prover->links, key, sizeof(key));
@@ -207,30 +227,34 @@ static const struct link *link_above(struct prover *prover, const struct frame *
 		struct link *link = ARENA_NEW(&prover->arena, struct link);
 		uint64_t entry = called_function(prover->process, frame[1].pc);
 
-		// Nearly every call leads straight to the callee.
-		if (entry && !range_holds(code_around(prover->process, frame_addr(frame)), entry)) {
-			*link = (struct link){ .callee_addr = frame_addr(frame), .entry = entry };
+		*link = (struct link){
+			.callee_addr = frame_addr(frame),
+			.entry = entry,
+			.is_straight =
+				entry &&
+				range_holds(code_around(prover->process, frame_addr(frame)), entry),
+		};
+		if (needs_proof(link))
 			vec_push(&prover->unproved, link);
-		}
 		vec_push(&prover->addrs, frame_addr(frame));
 		*known = link;
 	}
 	return *known;
 }
 
-static void find_links(struct prover *prover, struct stack *stack)
+static void find_links(struct tail_prover *prover, struct stack *stack)
 {
 	for (size_t i = 0; i + 1 < stack->frames.count; i++) {
 		const struct frame *frame = &stack->frames.items[i];
 		const struct link *link =
 			is_followed_by_caller(frame) ? link_above(prover, frame) : NULL;
 
-		if (link && link->entry)
+		if (link && needs_proof(link))
 			vec_push(&prover->uses, (struct use){ stack, i, link });
 	}
 }
 
-static void prove_link(struct prover *prover, struct link *link)
+static void prove_link(struct tail_prover *prover, struct link *link)
 {
 	start_search(prover, link->callee_addr);
 	if (paths_from(prover, link->entry, 0) != PATHS_ONE || !prover->path.count ||
@@ -270,33 +294,40 @@ static const struct use *insert_links(const struct use *use, const struct use *e
 	return use;
 }
 
-void tail_calls_insert(struct process *process, struct stack *stacks, size_t count)
+static void insert_all(struct tail_prover *prover)
 {
-	CLEANUP(prover_deinit)
-	struct prover prover = { .process = process, .code_budget = LIMIT_TAIL_CALL_CODE };
+	const struct use *end = prover->uses.items + prover->uses.count;
 
-	for (size_t i = 0; i < count; i++)
-		find_links(&prover, &stacks[i]);
-	if (!prover.uses.count)
-		return;
 	// The report needs these anyway, and together their debuginfo is inflated side by side.
-	process_locate_all(process, prover.addrs.items, prover.addrs.count);
-	vec_for_each(link, &prover.unproved)
-		prove_link(&prover, *link);
-	for (const struct use *use = prover.uses.items, *end = use + prover.uses.count; use < end;)
+	process_locate_all(prover->process, prover->addrs.items, prover->addrs.count);
+	vec_for_each(link, &prover->unproved)
+		prove_link(prover, *link);
+	for (const struct use *use = prover->uses.items; use < end;)
 		use = insert_links(use, end);
 }
 
-bool tail_calls_are_excluded(struct process *process, const struct frame *frame)
+void tail_calls_insert(struct process *process, struct stack *stacks, size_t count)
 {
-	CLEANUP(prover_deinit)
-	struct prover prover = { .process = process, .code_budget = LIMIT_TAIL_CALL_CODE };
-	uint64_t entry = is_followed_by_caller(frame) ? called_function(process, frame[1].pc) : 0;
+	struct tail_prover *prover = tail_prover_open(process);
 
-	if (!entry)
-		return false;
-	start_search(&prover, frame_addr(frame));
+	for (size_t i = 0; i < count; i++)
+		find_links(prover, &stacks[i]);
+	if (prover->uses.count)
+		insert_all(prover);
+	tail_prover_close(prover);
+}
+
+bool tail_calls_are_excluded(struct tail_prover *prover, const struct frame *frame)
+{
+	uint64_t entry = frame_addr(frame);
+
+	// A proved chain has no cycle of its own.
+	if (frame->is_tail_call)
+		return true;
+	if (!frame[1].is_tail_call)
+		entry = is_followed_by_caller(frame) ? link_above(prover, frame)->entry : 0;
+	start_search(prover, frame_addr(frame));
 	// The function may have left, and been jumped to again.
-	return is_goal(&prover, entry) &&
-	       paths_through(&prover, function_at(&prover, entry), 0) == PATHS_NONE;
+	return entry && is_goal(prover, entry) &&
+	       paths_through(prover, function_at(prover, entry), 0) == PATHS_NONE;
 }

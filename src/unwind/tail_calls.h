@@ -6,5 +6,10 @@
 // Inserts the tail calls that debuginfo proves, and none where more than one path fits.
 void tail_calls_insert(struct process *process, struct stack *stacks, size_t count);
 
-// Whether it is certain that no tail call lies between a frame and the next, its caller.
-bool tail_calls_are_excluded(struct process *process, const struct frame *frame);
+// Remembers what it learns of a process's functions.
+struct tail_prover *tail_prover_open(struct process *process);
+void tail_prover_close(struct tail_prover *prover);
+
+// Whether it is certain that no further tail call lies between a frame and the next. For a tail
+// call's frame this holds once it does for the frame that its chain leads to.
+bool tail_calls_are_excluded(struct tail_prover *prover, const struct frame *frame);

@@ -61,14 +61,20 @@ static bool read_tail_sites(Dwarf_Die *function, call_site_list *sites)
 	return true;
 }
 
-// The linker turns a jump through the GOT into a direct one and a one-byte nop, if it can.
-static unsigned compiled_length(struct process *process, uint64_t addr, const struct insn *jump)
+// The length of a jump as its site has it, or 0 if it has none. Where it can, the linker turns a
+// jump through the GOT into a direct one and a one-byte nop.
+static unsigned described_length(struct process *process, const call_site_list *sites,
+				 uint64_t addr, uint64_t bias, const struct insn *jump)
 {
+	uint64_t end = addr + jump->length;
 	struct insn next;
-	bool is_padded = code_decode(process, addr + jump->length, &next) && next.is_padding &&
-			 next.length == 1;
 
-	return jump->length + (unsigned)is_padded;
+	if (call_sites_hold(sites, addr - bias, jump->length))
+		return jump->length;
+	if (call_sites_hold(sites, end - bias, 1) && code_decode(process, end, &next) &&
+	    next.is_padding)
+		return jump->length + 1U;
+	return 0;
 }
 
 // The compiler's word is not enough: clang leaves out the calls that it makes up, as to memcpy.
@@ -82,12 +88,15 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 			return false;
 		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
 			continue;
-		if (call_sites_find(sites, addr - bias, compiled_length(process, addr, &insn))) {
+
+		unsigned length = described_length(process, sites, addr, bias, &insn);
+
+		if (length) {
 			uint64_t target = insn.is_indirect
 						  ? code_stub_target(process, addr)
 						  : tail_exits_destination(process, insn.target);
 
-			vec_push(&exits->jumps, (struct tail_exit){ addr + insn.length, target });
+			vec_push(&exits->jumps, (struct tail_exit){ addr + length, target });
 		} else if (!insn.is_indirect && !tail_exits_hold(exits, insn.target) &&
 			   insn.target != code.end) { // where clang sends what is unreachable
 			return false;

@@ -2,13 +2,7 @@
 #include <string.h>
 
 #include "common.h"
-
-// May be left by a jump, but is neither inlined nor cloned.
-#ifdef __clang__
-#define SEPARATE __attribute__((noinline))
-#else
-#define SEPARATE __attribute__((noipa))
-#endif
+#include "separate.h"
 
 long other_unit(long value);
 long in_library(long value);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common.h"
+#include "separate.h"
 
 enum colour {
 	RED,
@@ -67,6 +68,12 @@ OWN_FRAME void forgetful(long passed, long gone, long kept)
 	sink = kept;
 }
 
+// Optimised, it ends with a jump.
+SEPARATE void hand_over(void)
+{
+	forgetful(1234, sink, sink + 99);
+}
+
 OWN_FRAME void in_memory(void)
 {
 	const char *secret = getenv("TOKEN");
@@ -105,7 +112,7 @@ OWN_FRAME void in_memory(void)
 	USE(&strings);
 	USE(&secret);
 	for (volatile int turn = 3; turn < 4; turn++)
-		forgetful(1234, sink, sink + 99);
+		hand_over();
 	{
 		volatile int out_of_scope = 1;
 
