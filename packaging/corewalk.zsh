@@ -1,6 +1,6 @@
 #compdef corewalk
 
-local -a help limits analysis many commands
+local -a help limits analysis many subcommands
 
 help=('(- *)'{-h,--help}'[show the options]')
 limits=(
@@ -25,7 +25,7 @@ many=(
 	'--fail-on=[when to exit with 3]:what:(never crash new)'
 	{-j+,--jobs=}'[cores analysed at once]:jobs'
 )
-commands=(
+subcommands=(
 	'triage:group the crashes in cores and folders'
 	'run:run a command, then triage its cores'
 	'watch:report each crash that systemd-coredump records'
@@ -33,7 +33,7 @@ commands=(
 )
 
 local subcommand
-if ((CURRENT > 2 && $commands[(I)${(b)words[2]}:*])); then
+if ((CURRENT > 2 && $subcommands[(I)${(b)words[2]}:*])); then
 	subcommand=$words[2]
 	shift words
 	((CURRENT--))
@@ -63,7 +63,7 @@ doctor)
 	_arguments $help
 	;;
 *)
-	((CURRENT == 2)) && _describe command commands
+	((CURRENT == 2)) && _describe command subcommands
 	_arguments -S $analysis '(- *)--version[show the version]' \
 		'--format=[format of the report]:format:(text json ndjson sentry sentry-envelope)' \
 		{-c+,--core=}'[the core, after an executable]:core:_files' '1:core:_files'

@@ -32,6 +32,7 @@ def guest(request, programs, tmp_path_factory):
     suite, package = request.param, Path(os.environ["GUEST_PACKAGE"])
     folder = tmp_path_factory.mktemp(suite)
     payload = shutil.copytree(programs, folder / "payload")
+    shutil.copytree(os.environ["GUEST_STAGE"], payload / "stage")
     for needed in [package, *debian.dependencies(suite, package)]:
         shutil.copy(needed, payload)
     with debian.boot(suite, payload, folder / "console.log") as machine:
@@ -44,7 +45,9 @@ def guest(request, programs, tmp_path_factory):
 
 
 @pytest.fixture
-def host(guest):
+def host(guest, request):
     """The same, and the service's log for a test that fails."""
+    failed_before = request.session.testsfailed
     yield guest
-    print(guest.output("journalctl -q -t corewalk -n 15"))
+    if request.session.testsfailed > failed_before:
+        print(guest.output("journalctl -q -t corewalk -n 15"))

@@ -28,7 +28,7 @@ def test_crash_of_a_service_gets_a_report_and_a_journal_entry(host):
     host.run("systemd-run --unit ledger -p LimitCORE=infinity -E TOKEN=hunter2 /payload/ledger")
     match = f"{DUMP_ID} COREDUMP_UNIT=ledger.service"
     host.wait_until(f"journalctl -q {match} | grep .")
-    (dump,) = host.journal(match, fields=["COREDUMP_PID", "COREDUMP_TIMESTAMP", "COREDUMP_ENVIRON"])
+    (dump,) = host.journal(match, fields=["COREDUMP_PID", "COREDUMP_TIMESTAMP"])
     pid = int(dump["COREDUMP_PID"])
     own_fields = [f"COREWALK_{name}" for name in ("SUMMARY", "CAUSE", "FINGERPRINT", "REPORT")]
     (entry,) = host.announcements([pid], [*own_fields, "MESSAGE", "_SYSTEMD_UNIT"])
@@ -49,7 +49,7 @@ def test_crash_of_a_service_gets_a_report_and_a_journal_entry(host):
     assert entry["MESSAGE"] == f"/payload/ledger[{pid}]: {crash['summary']}"
     assert entry["_SYSTEMD_UNIT"] == "corewalk.service"
 
-    assert "hunter2" in dump["COREDUMP_ENVIRON"]
+    host.run(f"coredumpctl -q dump {pid} -o /tmp/core; grep -q hunter2 /tmp/core; rm /tmp/core")
     assert "hunter2" not in json.dumps(report)
     modes = host.output(f"stat -c %U:%a /var/lib/corewalk {REPORTS} {entry['COREWALK_REPORT']}")
     assert modes.split() == ["root:700", "root:700", "root:600"]

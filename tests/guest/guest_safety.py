@@ -70,12 +70,13 @@ def test_look_alike_entries_are_ignored(host):
 
 def test_real_entry_whose_unit_journald_missed_is_reported(host):
     journald = host.output("systemctl show --value -p MainPID systemd-journald")
+    daemons = int(host.run("systemctl is-active systemd-coredumpd", status=None).returncode == 0)
     host.run("install -o bob /payload/crasher /home/bob/unproven")
     host.run(f"kill -STOP {journald}")
     try:
         pid = int(host.output(f"{as_user('bob')} /home/bob/unproven & echo $!; wait"))
         host.wait_until(f"ls /var/lib/systemd/coredump/core.*.{pid}.*")
-        host.wait_until(f"! grep -qs '^Uid:.{UIDS['bob']}' /proc/[0-9]*/status")
+        host.wait_until(f"[ $(grep -ls coredump /proc/[0-9]*/cgroup | wc -l) = {daemons} ]")
     finally:
         host.run(f"kill -CONT {journald}")
     assert "dispatch" in functions(host.report(pid)["threads"][0])

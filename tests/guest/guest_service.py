@@ -1,4 +1,4 @@
-"""Nothing lost and nothing twice, whatever happens to the service. The last test removes it."""
+"""Nothing lost and nothing twice, whatever happens to the service. The last tests replace it."""
 
 import json
 
@@ -147,3 +147,11 @@ def test_purge_leaves_nothing(host):
     host.run("dpkg --purge corewalk")
     left = f"/proc/{pid} /usr/bin/corewalk /var/{{lib,cache}}/corewalk /etc/systemd/*/*/corewalk*"
     assert host.run(f"ls -d {left}", status=2).stdout == ""
+
+
+def test_service_from_make_install(host):
+    host.run("journalctl --rotate; journalctl --vacuum-size=1; userdel corewalk")
+    host.run("rm -rf /run/systemd/system/corewalk.service.d; cp -r /payload/stage/usr/local /usr")
+    host.run("systemctl daemon-reload; systemctl enable --now corewalk")
+    assert_reported(host, host.crash())
+    assert host.output(f"readlink /proc/{host.main_pid()}/exe") == "/usr/local/bin/corewalk"
