@@ -24,9 +24,9 @@ def symbol(path, name):
     return range(int(start, 16), int(start, 16) + int(size, 16))
 
 
-def sample_code(path, count=1500, symbols=None):
+def sample_code(path, count=1500):
     """Seeded addresses inside functions, which leaves out the padding between them."""
-    rows = re.findall(r"^(\w+) (\w+) [tTW] ", cores.run("nm", "-S", symbols or path), re.M)
+    rows = re.findall(r"^(\w+) (\w+) [tTW] ", cores.run("nm", "-S", path), re.M)
     spans = [(int(start, 16) & ~1, int(size, 16)) for start, size in rows if int(size, 16)]
     chance = random.Random(1)
     chosen = chance.choices(spans, [size for _, size in spans], k=count)

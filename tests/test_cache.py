@@ -126,6 +126,15 @@ def test_writes_that_fail_leave_no_part_behind(tmp_path, core, expected):
     assert contents(tmp_path / "full").items() < contents(tmp_path / "roomy").items()
 
 
+@pytest.fixture
+def unnamed_files(tmp_path):
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("without O_TMPFILE, unfinished entries are visible")
+
+
+@pytest.mark.usefixtures("unnamed_files")
 def test_concurrent_runs(tmp_path, core, expected):
     run(core, tmp_path / "alone")
     with ThreadPoolExecutor(6) as pool:
@@ -134,6 +143,7 @@ def test_concurrent_runs(tmp_path, core, expected):
     assert contents(tmp_path / "shared") == contents(tmp_path / "alone")
 
 
+@pytest.mark.usefixtures("unnamed_files")
 def test_killed_runs_leave_only_whole_entries(tmp_path, core, expected):
     run(core, tmp_path / "whole")
     for delay in range(2, 22, 2):

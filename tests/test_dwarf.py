@@ -72,6 +72,18 @@ def test_versions_classes_and_byte_orders(tmp_path, flags):
     assert_agrees_with_llvm(program, sample_code(program))
 
 
+def test_rust_agrees_with_llvm_and_with_saved_indexes(tmp_path):
+    program, cache = tmp_path / "names", tmp_path / "cache"
+    cores.run("rustc", "-O", "-g", "-o", program, cores.PROGRAMS / "names.rs")
+    addresses = sample_code(program)
+    expected = locate(program, addresses)
+    assert places(expected[0]) == places(llvm_locate(program, addresses))
+    cache.mkdir()
+    locate(program, addresses[::50], cache)
+    assert len(list(cache.iterdir())) > 2
+    assert locate(program, addresses, cache) == expected
+
+
 @pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
 def test_compressed_sections(tmp_path, reference, method):
     program, addresses, expected = reference

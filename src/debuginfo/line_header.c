@@ -181,10 +181,12 @@ static const char *name_at(const line_files *list, uint64_t index)
 	return text && strnlen(text, PATH_MAX) < PATH_MAX ? text : "";
 }
 
-// Drops "." and doubled slashes. In an absolute path ".." stays, since it may follow a symlink.
+// Drops "." and doubled slashes. ".." could follow a symlink, so it goes only from relative paths,
+// which lead nowhere anyway, and from clang's way to the system headers, /usr/bin/../lib/gcc/...
 static void tidy(char *path)
 {
 	char *const start = path + (path[0] == '/');
+	const bool may_go_up = start == path || strncmp(path, "/usr/bin/../", 12) == 0;
 	char *out = start;
 	size_t removable = 0;
 
@@ -193,7 +195,7 @@ static void tidy(char *path)
 		bool is_up = length == 2 && strncmp(in, "..", 2) == 0;
 		const char *next = in + length + (in[length] == '/');
 
-		if (is_up && removable > 0 && start == path) {
+		if (is_up && removable > 0 && may_go_up) {
 			char *slash = memrchr(start, '/', (size_t)(out - start));
 
 			out = slash ? slash : start;

@@ -1,17 +1,19 @@
 #include "debuginfo/line_table.h"
 
 #include "debuginfo/line_header.h"
+#include "debuginfo/saved_index.h"
 #include "debuginfo/unit.h"
 #include "debuginfo/unit_table.h"
 
 #define ROWS_PER_STRETCH 128
+// A smaller program is run about as quickly as its index is loaded.
+#define WORTH_SAVING (32 * KIB)
 
 // The registers that matter here, after a row, and where the program goes on.
 struct row {
 	uint64_t addr;
-	uint32_t file, line, column;
-	bool ends_sequence;
-	size_t position;
+	uint32_t file, line, column, ends_sequence;
+	uint64_t position;
 };
 
 struct line_table {
@@ -20,7 +22,7 @@ struct line_table {
 	code_ranges stretches; // each `offset` is an index in `first_rows`
 };
 
-// This loop is most of a warm run, so its cursor has to stay in registers: nothing that is not
+// This loop can be most of a run, so its cursor has to stay in registers: nothing that is not
 // inlined may see its address.
 static inline uint64_t read_operand(struct cursor *in, bool is_signed)
 {
@@ -105,7 +107,7 @@ static bool advance(const struct line_header *header, struct row *place, unsigne
 	struct cursor in = header->program;
 	struct row row = place->ends_sequence ? (struct row){ .file = 1, .line = 1 } : *place;
 
-	in.position = place->position;
+	cursor_seek(&in, place->position);
 	while (count > 0 && !row.ends_sequence) {
 		if (cursor_left(&in) == 0)
 			return false;
@@ -137,22 +139,18 @@ static bool index_sequence(struct debuginfo *info, struct line_table *table, str
 	return true;
 }
 
-static struct line_table *table_at(struct debuginfo *info, uint64_t vaddr)
+static void fill_index(struct debuginfo *info, const struct unit *unit, struct line_table *table)
 {
-	struct unit *unit = unit_table_find(info, vaddr);
-
-	if (!unit || unit->line_table)
-		return unit ? unit->line_table : NULL;
-
-	struct line_table *table = unit->line_table = NEW(struct line_table);
-
-	if (!line_header_init(&table->header, info, unit)) {
-		line_header_deinit(&table->header);
-		return table;
-	}
-
+	const struct saved_index saved = {
+		cursor_left(&table->header.program) >= WORTH_SAVING ? info->main.elf : NULL,
+		"line stretches",
+		unit->offset,
+		{ SAVED_PART(&table->stretches), SAVED_PART(&table->first_rows) },
+	};
 	struct row row = { .ends_sequence = true, .position = table->header.program.position };
 
+	if (saved_index_load(info, &saved))
+		return;
 	while (advance(&table->header, &row, 1)) {
 		if (!index_sequence(info, table, &row)) {
 			info->is_damaged = true;
@@ -160,7 +158,21 @@ static struct line_table *table_at(struct debuginfo *info, uint64_t vaddr)
 		}
 	}
 	code_ranges_finish(&table->stretches);
-	return table;
+	saved_index_save(info, &saved);
+}
+
+static struct line_table *table_at(struct debuginfo *info, uint64_t vaddr)
+{
+	struct unit *unit = unit_table_find(info, vaddr);
+
+	if (unit && !unit->line_table) {
+		unit->line_table = NEW(struct line_table);
+		if (line_header_init(&unit->line_table->header, info, unit))
+			fill_index(info, unit, unit->line_table);
+		else
+			line_header_deinit(&unit->line_table->header);
+	}
+	return unit ? unit->line_table : NULL;
 }
 
 void line_table_close(struct line_table *table)
@@ -191,7 +203,7 @@ struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, ui
 	const struct code_range *stretch =
 		table ? RANGE_FIND(table->stretches.items, table->stretches.count, vaddr) : NULL;
 
-	if (!stretch)
+	if (!stretch || stretch->offset >= table->first_rows.count)
 		return (struct source_position){ 0 };
 
 	struct row row = table->first_rows.items[stretch->offset], next = row;

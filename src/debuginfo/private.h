@@ -23,7 +23,7 @@ struct unit {
 	// If the unit has a handle to itself. Others are split units, or come from a widened DIE.
 	struct dwarf_file *file;
 	struct dwarf_view *view;
-	uint64_t offset;
+	uint64_t offset, size;
 
 	// Each is made on first use by the file of that name.
 	struct scopes *scopes;

@@ -1,5 +1,6 @@
 #include "debuginfo/scopes.h"
 
+#include "debuginfo/saved_index.h"
 #include "debuginfo/split.h"
 #include "debuginfo/unit.h"
 #include "debuginfo/unit_table.h"
@@ -7,13 +8,15 @@
 // Of DIEs inside one another. Heavily templated code reaches about 200.
 #define LIMIT_DIE_DEPTH 2000
 
+// A smaller unit is walked about as quickly as its index is loaded.
+#define WORTH_SAVING (128 * KIB)
+
 #define NO_PARENT UINT32_MAX
 
 // A DIE that has children. Offsets count from the unit's root.
 struct container {
 	struct range extent;
-	uint32_t parent;
-	bool was_entered;
+	uint32_t parent, was_entered;
 };
 
 // Most functions are found without entering the classes and functions that make up most of a unit.
@@ -104,19 +107,35 @@ static uint64_t record_siblings(struct walk *walk, Dwarf_Die die, uint32_t paren
 	return offset_of(walk->unit, die.addr) + 1;
 }
 
-static struct scopes *index_unit(struct debuginfo *info, struct unit *unit, enum reach reach)
+static void fill_index(struct debuginfo *info, struct unit *unit)
 {
+	struct scopes *scopes = unit->scopes;
+	const struct saved_index saved = {
+		unit->size >= WORTH_SAVING ? unit->file->elf : NULL,
+		scopes->reach == REACH_EVERYTHING ? "all scopes" : "outer scopes",
+		unit->offset,
+		{ SAVED_PART(&scopes->functions), SAVED_PART(&scopes->containers) },
+	};
 	struct walk walk = { info, unit };
 	Dwarf_Die first;
 
+	vec_deinit(&scopes->functions);
+	vec_deinit(&scopes->containers);
+	if (saved_index_load(info, &saved))
+		return;
+	if (dwarf_child(&unit->root, &first) == 0)
+		record_siblings(&walk, first, NO_PARENT, 0);
+	code_ranges_finish(&scopes->functions);
+	saved_index_save(info, &saved);
+}
+
+static struct scopes *index_unit(struct debuginfo *info, struct unit *unit, enum reach reach)
+{
 	if (!unit->scopes)
 		unit->scopes = NEW(struct scopes);
 	if (unit->scopes->reach < reach) {
 		unit->scopes->reach = reach;
-		unit->scopes->functions.count = unit->scopes->containers.count = 0;
-		if (dwarf_child(&unit->root, &first) == 0)
-			record_siblings(&walk, first, NO_PARENT, 0);
-		code_ranges_finish(&unit->scopes->functions);
+		fill_index(info, unit);
 	}
 	return unit->scopes;
 }
@@ -151,7 +170,7 @@ bool scopes_parent(struct debuginfo *info, Dwarf_Die *die, Dwarf_Die *ret)
 	uint32_t index = (uint32_t)RANGE_RANK(all, scopes->containers.count, offset - 1) - 1;
 
 	while (index != NO_PARENT && !range_holds(all[index].extent, offset))
-		index = all[index].parent;
+		index = all[index].parent < index ? all[index].parent : NO_PARENT;
 	if (index == NO_PARENT)
 		return false;
 

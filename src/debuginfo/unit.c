@@ -147,6 +147,7 @@ struct unit *unit_at(struct debuginfo *info, struct dwarf_file *file, uint64_t o
 	unit->file = file;
 	unit->view = view;
 	unit->offset = offset;
+	unit->size = range_size(extent);
 	*map_slot_number(&file->units, offset) = unit;
 	return unit;
 }

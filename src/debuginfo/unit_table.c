@@ -1,13 +1,11 @@
 #include "debuginfo/unit_table.h"
 
+#include "debuginfo/saved_index.h"
 #include "debuginfo/unit.h"
 
 struct unit_list {
 	bool is_loaded;
-	struct cache_entry *entry;
-	code_ranges made; // unless it came from the cache
-	const struct code_range *items;
-	size_t count;
+	code_ranges ranges;
 };
 
 // .debug_aranges is quick to read, but clang and Go do not write it. The other units are looked
@@ -156,28 +154,15 @@ static const struct code_range *search(struct debuginfo *info, struct unit_list 
 				       void (*collect)(struct debuginfo *, code_ranges *),
 				       uint64_t vaddr)
 {
-	if (!list->is_loaded) {
-		struct cache_key key = cache_key_of(info->main.elf, name);
-		struct bytes bytes;
+	const struct saved_index saved = { info->main.elf, name, 0, { SAVED_PART(&list->ranges) } };
 
-		list->entry = cache_load(info->cache, key);
-		if (list->entry) {
-			bytes = cache_entry_bytes(list->entry);
-		} else {
-			collect(info, &list->made);
-			code_ranges_finish(&list->made);
-			bytes = (struct bytes){ (const uint8_t *)list->made.items,
-						list->made.count * sizeof(struct code_range) };
-			// Damage has to be met again by each run, or only the first would tell of
-			// it.
-			if (!info->is_damaged)
-				cache_save(info->cache, key, bytes);
-		}
-		list->items = (const struct code_range *)bytes.data;
-		list->count = bytes.size / sizeof(struct code_range);
-		list->is_loaded = true;
+	if (!list->is_loaded && !saved_index_load(info, &saved)) {
+		collect(info, &list->ranges);
+		code_ranges_finish(&list->ranges);
+		saved_index_save(info, &saved);
 	}
-	return RANGE_FIND(list->items, list->count, vaddr);
+	list->is_loaded = true;
+	return RANGE_FIND(list->ranges.items, list->ranges.count, vaddr);
 }
 
 static const struct code_range *search_listed(struct debuginfo *info, uint64_t vaddr)
@@ -204,17 +189,11 @@ struct unit *unit_table_find(struct debuginfo *info, uint64_t vaddr)
 	return found ? unit_at(info, &info->main, found->offset) : NULL;
 }
 
-static void close_list(struct unit_list *list)
-{
-	cache_entry_close(list->entry);
-	vec_deinit(&list->made);
-}
-
 void unit_table_close(struct unit_table *table)
 {
 	if (!table)
 		return;
-	close_list(&table->listed);
-	close_list(&table->unlisted);
+	vec_deinit(&table->listed.ranges);
+	vec_deinit(&table->unlisted.ranges);
 	free(table);
 }
