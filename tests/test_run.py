@@ -56,7 +56,8 @@ def run(folder, *command, options=(), status=0, wrapper=()):
     )
     assert done.returncode == status, done.stderr
     parsed = json.loads((folder / "result.json").read_text())
-    assert parsed["errors"] == []
+    assert all(error["message"] in done.stderr for error in parsed["errors"])
+    assert bool(parsed["errors"]) == ("): died of" in done.stderr)
     return parsed["groups"], done.stderr
 
 
@@ -120,7 +121,9 @@ def test_only_the_commands_cores_are_taken_wherever_they_are(tmp_path, bugs, in_
         (cd {far}; {bugs} null; true)
         (cd bare; exec env -i {bugs} assert); true"""
     with subprocess.Popen(
-        ["sh", "-c", crash_meanwhile], cwd=work / "stranger", preexec_fn=cores.allow_cores
+        ["timeout", "120", "sh", "-c", crash_meanwhile],
+        cwd=work / "stranger",
+        preexec_fn=cores.allow_cores,
     ):
         groups, _ = run(
             work, "sh", "-c", script, options=["--fail-on", "crash"], status=3, wrapper=wrapper
@@ -149,6 +152,7 @@ def test_a_grandchilds_death_without_a_core_fails_the_gate(tmp_path, bugs):
     script = f"ulimit -c 0; {bugs} abort; true"
     _, said = run(tmp_path, "sh", "-c", script, options=["--fail-on", "crash"], status=3)
     assert "died of SIGABRT without a core" in said
+    run(tmp_path, "sh", "-c", script, status=0)
 
 
 @pytest.mark.parametrize("ending", ["exec {} null", "{} null; exit $?"])

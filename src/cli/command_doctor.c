@@ -88,6 +88,9 @@ static void find_core(struct doctor *doctor)
 	int64_t started = now_ms();
 	bool more = doctor->dumped && doctor->setup.destination == CORES_IN_SYSTEMD;
 
+	// Now, lest the user interrupt the wait.
+	if (more)
+		rmdir(doctor->folder);
 	core_search_expected(&doctor->search, doctor->folder);
 	for (examine_found(doctor); more && !doctor->core; examine_found(doctor))
 		more = core_search_await_systemd(&doctor->search, started, true);

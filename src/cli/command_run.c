@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/commands.h"
@@ -13,7 +14,6 @@
 #include "cli/triage.h"
 
 #define LIMIT_MARK_SEARCH (1 * GIB) // of a stranger's core; ours has it in the first pages read
-#define LIMIT_LISTED_DEATHS 20
 
 // As a shell has them.
 #define STATUS_CANNOT_EXECUTE 126
@@ -178,15 +178,15 @@ static const char *likely_fate(const struct run *run, const struct casualty *cas
 				     : "and its core was deleted or not found";
 }
 
-// Returns how many there are.
-static size_t list_lost_cores(struct run *run, bool has_obstacle)
+// Lists them in the report, which must not pass for that of a run without crashes. Some tests
+// crash on purpose, with cores turned off, so only --fail-on makes them fail the job.
+static void list_lost_cores(struct run *run, bool has_obstacle)
 {
+	struct arena *arena = &run->descendants.arena;
 	bool lacks_dumped = lacks_core(run);
-	size_t count = 0;
 
 	vec_for_each(casualty, &run->descendants.casualties) {
-		if (casualty->is_reported || (casualty->dumped && !lacks_dumped) ||
-		    count++ >= LIMIT_LISTED_DEATHS)
+		if (casualty->is_reported || (casualty->dumped && !lacks_dumped))
 			continue;
 
 		const char *name = casualty->name;
@@ -194,38 +194,41 @@ static size_t list_lost_cores(struct run *run, bool has_obstacle)
 		if (!name[0])
 			name = casualty->pid == run->ending.pid ? run->triage.options->operands[0]
 								: "a process";
-		message("%s (pid %d) died of SIG%s %s", name, casualty->pid,
-			sigabbrev_np(casualty->signal) ?: "NAL",
-			has_obstacle ? "without a core" : likely_fate(run, casualty));
+		triage_add_failure(
+			&run->triage, arena_printf(arena, "%s (pid %d)", name, casualty->pid),
+			arena_printf(arena, "died of SIG%s %s",
+				     sigabbrev_np(casualty->signal) ?: "NAL",
+				     has_obstacle ? "without a core" : likely_fate(run, casualty)));
+		run->triage.excused_failures++;
 	}
-	if (count > LIMIT_LISTED_DEATHS)
-		message("and so did %zu more", count - LIMIT_LISTED_DEATHS);
-	return count;
 }
 
-// An empty report must not pass for a run without crashes.
-static void explain_losses(struct run *run)
+static void explain_status(const struct run *run)
 {
-	struct core_obstacle obstacle;
-	bool has_obstacle = core_setup_obstacle(&run->setup, &obstacle);
-	bool is_exact = run->descendants.is_exact;
-	size_t lost = list_lost_cores(run, has_obstacle);
 	int status = run->ending.status;
 	int shell_signal = WIFEXITED(status) ? WEXITSTATUS(status) - STATUS_SIGNAL_BASE : 0;
+	bool may_hide_crash =
+		!run->descendants.is_exact && !run->descendants.casualties.count && !run->reported;
 
 	if (WIFSIGNALED(status) && !is_crash_signal(WTERMSIG(status)))
 		message("%s died of SIG%s, which leaves no core", run->triage.options->operands[0],
 			sigabbrev_np(WTERMSIG(status)) ?: "RT");
-	else if (!is_exact && !lost && !run->reported && is_crash_signal(shell_signal))
+	else if (may_hide_crash && is_crash_signal(shell_signal))
 		message("exit status %d means that a process died of SIG%s, but without a core",
 			WEXITSTATUS(status), sigabbrev_np(shell_signal));
-	else if (!is_exact && !lost && !run->reported && status != 0)
+	else if (may_hide_crash && status != 0)
 		message("the command failed and left no core; if it crashed, it did so without one");
+}
 
-	if (has_obstacle && (lost || !is_exact))
-		message("no core can be had: %s; fix: %s", obstacle.cause, obstacle.fix);
+// `obstacle` may be NULL.
+static void explain_setup(struct run *run, const struct core_obstacle *obstacle)
+{
+	bool is_exact = run->descendants.is_exact;
+
+	if (obstacle && !run->reported && (run->descendants.casualties.count || !is_exact))
+		message("no core can be had: %s; fix: %s", obstacle->cause, obstacle->fix);
 	else if (run->setup.overwrites && (is_exact ? lacks_core(run) : run->reported > 0))
-		message("a core replaces the last one in its folder; to keep all: %s",
+		message("a core can replace the last one in its folder; to keep all: %s",
 			FIX_CORE_PATTERN);
 	if (run->search.was_cut_short)
 		message("not every folder could be searched for cores in time");
@@ -234,11 +237,17 @@ static void explain_losses(struct run *run)
 // Truncation waits until there is a report, since the file may be the command's input.
 static bool can_write(const char *path)
 {
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
+	struct stat status;
 
-	if (fd < 0 && errno != ENXIO)
+	// Its reader would take the close for the end.
+	if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+		return true;
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC, 0666);
+
+	if (fd < 0)
 		message("--output %s: %s", path, strerror(errno));
-	return fd >= 0 || errno == ENXIO;
+	return fd >= 0;
 }
 
 // The files that the options name are checked only now, since the command may have built them.
@@ -256,10 +265,16 @@ static int report_on_cores(struct run *run, struct options *options)
 	progress_init(&run->triage.progress);
 	collect_cores(run);
 
+	struct core_obstacle obstacle;
+	bool has_obstacle = core_setup_obstacle(&run->setup, &obstacle);
+
+	list_lost_cores(run, has_obstacle);
+
 	int status = triage_finish(&run->triage);
 	bool crashed = run->descendants.casualties.count > 0;
 
-	explain_losses(run);
+	explain_status(run);
+	explain_setup(run, has_obstacle ? &obstacle : NULL);
 	if (path && fclose(run->triage.output.stream) != 0) {
 		message("--output %s: %s", path, strerror(errno));
 		return STATUS_FAILED;

@@ -97,14 +97,15 @@ static bool restrict_files(long abi, const char *writable_folder, struct error *
 	return syscall(SYS_landlock_restrict_self, ruleset, 0) == 0 || failed_to("Landlock", error);
 }
 
-static bool lower_limit(int resource, rlim_t value)
+// RLIMIT_DATA counts what can be written, so a core of any size can still be mapped.
+static bool limit_memory(rlim_t value)
 {
 	struct rlimit limit;
 
-	if (getrlimit(resource, &limit) < 0)
+	if (getrlimit(RLIMIT_DATA, &limit) < 0)
 		return false;
 	limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_cur, value);
-	return setrlimit(resource, &limit) == 0;
+	return setrlimit(RLIMIT_DATA, &limit) == 0;
 }
 
 void allow_more_descriptors(void)
@@ -118,8 +119,7 @@ void allow_more_descriptors(void)
 bool confine(const struct confinement *confinement, struct error *error)
 {
 	allow_more_descriptors();
-	// RLIMIT_DATA counts what can be written, so a core of any size can still be mapped.
-	if (!is_sanitized() && !lower_limit(RLIMIT_DATA, confinement->memory))
+	if (!is_sanitized() && !limit_memory(confinement->memory))
 		return failed_to("setrlimit", error);
 	if (confinement->identity ? !identity_assume(confinement->identity, error)
 				  : !drop_capabilities(true, error))

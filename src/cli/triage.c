@@ -199,5 +199,6 @@ int triage_finish(struct triage *triage)
 	}
 	if (trips_gate(triage))
 		return STATUS_GATE;
-	return groups->failures.count || !is_sound ? STATUS_FAILED : STATUS_OK;
+	return groups->failures.count > triage->excused_failures || !is_sound ? STATUS_FAILED
+									      : STATUS_OK;
 }

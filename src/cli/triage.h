@@ -11,7 +11,8 @@ struct triage {
 	struct baseline baseline;
 	struct groups groups;
 	struct pool *pool;
-	bool cannot_write; // so there is no point in going on
+	size_t excused_failures; // listed, but no reason for exit status 1
+	bool cannot_write;	 // so there is no point in going on
 	struct error write_error;
 
 	// If set, sees each outcome, with the context of the workers' settings.

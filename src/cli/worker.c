@@ -24,7 +24,7 @@ struct worker {
 
 __attribute__((weak)) void __lsan_do_leak_check(void);
 
-static int ask_parent(const struct worker *worker, int kind)
+static int ask_parent(const struct worker *worker, enum worker_message_kind kind)
 {
 	struct worker_message request = { .kind = kind };
 

@@ -47,13 +47,15 @@ struct job_message {
 	char path[PATH_MAX];
 };
 
+enum worker_message_kind {
+	WORKER_DONE,
+	WORKER_NEEDS_SCRATCH,
+	WORKER_NEEDS_DOWNLOADER,
+};
+
 // From the worker.
 struct worker_message {
-	enum {
-		WORKER_DONE,
-		WORKER_NEEDS_SCRATCH,
-		WORKER_NEEDS_DOWNLOADER,
-	} kind;
+	enum worker_message_kind kind;
 	enum outcome_kind outcome;
 	struct digest digest;
 	struct error error;
