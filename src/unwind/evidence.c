@@ -48,8 +48,12 @@ enum link judge_link(struct step *step, struct position *caller)
 
 	enum link elsewhere = call->is_direct ? LINK_UNLIKELY : LINK_POSSIBLE;
 
-	if (!site_has_bytes(&unwinder->sites, callee))
-		return process_view(process, call->target).size ? elsewhere : LINK_POSSIBLE;
+	bool has_bytes = site_has_bytes(&unwinder->sites, callee);
+
+	if (has_bytes != (process_view(process, call->target).size > 0))
+		return elsewhere;
+	if (!has_bytes)
+		return LINK_POSSIBLE;
 
 	const struct finding *finding =
 		analysis_from_entry(unwinder->analysis, call->target, callee->point);

@@ -2,6 +2,9 @@
 #include "base/limits.h"
 #include "unwind/evidence.h"
 
+#define FARTHEST_FIRST_CALL 1024
+#define MOST_ARGUMENT_BYTES 64
+
 struct resumption {
 	struct position position;
 	struct chain chain;
@@ -46,13 +49,68 @@ static struct resumption try_slot(struct step *step, uint64_t slot)
 	return best;
 }
 
-// A chain that is cut proves little. It counts only above missing code, where no better one may
-// exist, and only if its call can have led into such code.
-static bool may_resume_cut_chain(struct step *step, struct resumption *found)
+// The size of a function's frame at the first call in its code, or 0.
+static uint64_t frame_size_of(struct unwinder *unwinder, uint64_t entry)
 {
-	return step->callee->site->is_code &&
-	       !site_has_bytes(&step->unwinder->sites, step->callee->site) &&
-	       found->chain.length > 0 && judge_link(step, &found->position) >= LINK_POSSIBLE;
+	struct insn insn = { .flow = FLOW_NEXT };
+	struct point point = { .pc = entry };
+
+	while (insn.flow != FLOW_CALL && point.pc - entry < FARTHEST_FIRST_CALL &&
+	       code_decode(unwinder->process, point.pc, &insn))
+		point.pc += insn.length;
+
+	const struct finding *finding = analysis_from_entry(unwinder->analysis, entry, point);
+	const struct recovery *cfa =
+		finding->count ? &finding->rules[finding->count - 1]->cfa : NULL;
+
+	return cfa && cfa->kind == RECOVER_REGISTER_PLUS && cfa->base == unwinder->arch->sp
+		       ? (uint64_t)cfa->offset
+		       : 0;
+}
+
+// Whether the frame's call leads to a function whose frame is just what lies above the smashed one.
+static bool callee_fills_gap(struct step *step, const struct position *found)
+{
+	const struct call *call = site_call(&step->unwinder->sites, found->site);
+	uint64_t size = step->smashed_end && call && call->target
+				? frame_size_of(step->unwinder, call->target)
+				: 0;
+
+	return size && found->frame.sp - step->smashed_end - size <= MOST_ARGUMENT_BYTES;
+}
+
+// An earlier callee of a live function leaves a frame that fits the chain perfectly. So the first
+// frame needs more than its chain: its own call must lead into the gap, or the call of
+// its caller to it. A caller in another module, such as libc's for main, has few other callees.
+static bool is_first_frame_sound(struct step *step, struct resumption found)
+{
+	struct unwinder *unwinder = step->unwinder;
+	struct step trial = { .unwinder = unwinder,
+			      .thread = step->thread,
+			      .callee = &found.position,
+			      .is_trial = true };
+	enum link link = judge_link(step, &found.position);
+	struct position caller;
+
+	if (step->callee->site->is_code && !site_has_bytes(&unwinder->sites, step->callee->site))
+		return link >= LINK_POSSIBLE &&
+		       (found.chain.length > 0 || found.chain.end != CHAIN_CUT);
+	// Where no code is missing, a true chain is not cut short.
+	if (found.chain.end == CHAIN_CUT)
+		return false;
+	if (link >= LINK_REACHES || callee_fills_gap(step, &found.position) ||
+	    step_take(&trial, &caller) != PROPOSE_CALLER)
+		return true;
+	return judge_link(&trial, &caller) >= LINK_REACHES ||
+	       process_module_at(unwinder->process, caller.frame.pc) !=
+		       process_module_at(unwinder->process, found.position.frame.pc);
+}
+
+// Of two chains over the same words one is stale. Stale ones are short, and tend to lie deeper.
+static bool is_better(const struct chain *found, const struct chain *best)
+{
+	return best->end == CHAIN_BROKEN ||
+	       (found->last_sp != best->last_sp && found->length >= best->length);
 }
 
 enum proposal propose_resumption(struct step *step, struct position *ret)
@@ -73,11 +131,8 @@ enum proposal propose_resumption(struct step *step, struct position *ret)
 
 		struct resumption found = try_slot(step, scan.slot);
 
-		// Of two chains over the same words one is stale, and stale frames tend to lie
-		// deeper.
-		if (found.chain.end >= CHAIN_RUNS_ON ||
-		    (found.chain.end == CHAIN_CUT && may_resume_cut_chain(step, &found) &&
-		     (best.chain.end == CHAIN_BROKEN || found.chain.last_sp > best.chain.last_sp)))
+		if (found.chain.end != CHAIN_BROKEN && is_better(&found.chain, &best.chain) &&
+		    is_first_frame_sound(step, found))
 			best = found;
 	}
 	if (best.chain.end == CHAIN_BROKEN)
