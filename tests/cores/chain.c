@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -47,7 +46,7 @@ static int ends_by(const char *name)
 OWN_FRAME static void print_chain(void)
 {
 	flockfile(stdout);
-	printf("chain %ld", (long)syscall(SYS_gettid));
+	printf("chain %ld", (long)gettid());
 	for (int i = depth - 1; i >= 0; i--)
 		printf(" %s:%lx", links[i].function, (unsigned long)~links[i].complement);
 	printf("\n");
