@@ -1,10 +1,23 @@
 """What the tests of causes and signatures share."""
 
+import functools
 import tempfile
 from pathlib import Path
 
 import cores
 from product import report
+
+
+def builder(tmp_path_factory, source, variants, *common):
+    """A function that builds each variant of a program once. `variants` holds their commands."""
+
+    @functools.cache
+    def build(variant="gcc-g"):
+        cc, *flags = variants[variant]
+        output = tmp_path_factory.mktemp("program") / variant
+        return cores.build(output, source, cc=cc, flags=common, link=flags)
+
+    return build
 
 
 def diagnose(program, *arguments, options=(), **recipe):

@@ -1,6 +1,5 @@
 """Every cause, on real cores of causes.c."""
 
-import functools
 import os
 import platform
 import pty
@@ -12,7 +11,7 @@ import pytest
 
 import cores
 from cores import needs_kernel_cores
-from diagnosed import blamed, diagnose, has, printed
+from diagnosed import blamed, builder, diagnose, has, printed
 from product import COREWALK, module_of, report
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="expects x86-64's faults")
@@ -65,13 +64,7 @@ KERNEL_ONLY = {"forbidden_call", "abort_after_survived_assertion"}
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    @functools.cache
-    def build(variant="gcc-g"):
-        cc, *flags = VARIANTS[variant]
-        output = tmp_path_factory.mktemp(variant) / "causes"
-        return cores.build(output, "causes.c", cc=cc, flags=[*flags, "-fstack-protector-strong"])
-
-    return build
+    return builder(tmp_path_factory, "causes.c", VARIANTS, "-fstack-protector-strong")
 
 
 def diagnose_case(executable, case):
@@ -93,7 +86,16 @@ def test_cause_and_blame(program, variant, case):
 @pytest.mark.parametrize("variant", ["stripped", "static-stripped", "musl", "i386"])
 @pytest.mark.parametrize(
     "case",
-    "null_write read_only null_call divide assertion double_free smash plain_abort".split(),
+    [
+        "null_write",
+        "read_only",
+        "null_call",
+        "divide",
+        "assertion",
+        "double_free",
+        "smash",
+        "plain_abort",
+    ],
 )
 def test_cause_with_less_to_go_on(program, variant, case):
     has(diagnose(program(variant), case), cause=CASES[case][0])
@@ -148,7 +150,8 @@ def test_stack_overflow_is_one_bug_wherever_it_ends(program, option):
     ],
 )
 @pytest.mark.parametrize(
-    "case", "null_write non_canonical null_call shrunk_file divide trap assertion".split()
+    "case",
+    ["null_write", "non_canonical", "null_call", "shrunk_file", "divide", "trap", "assertion"],
 )
 @needs_kernel_cores
 def test_handler_does_not_hide_the_first_fault(program, case, manner):

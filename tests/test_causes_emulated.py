@@ -1,17 +1,16 @@
 """Causes on other architectures, from qemu's cores, which hold only the signal's number."""
 
-import functools
 import shutil
 import subprocess
 
 import pytest
 
 import cores
-from diagnosed import blamed, has
+from diagnosed import blamed, builder, has
 from product import report
 
-TOOLCHAINS = {
-    "aarch64": "aarch64-linux-gnu",
+COMPILERS = {
+    "aarch64": ["aarch64-linux-gnu-gcc"],
 }
 CASES = {
     "null_write": ("null-dereference", dict(access="write", address="0x18")),
@@ -25,13 +24,9 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    @functools.cache
-    def build(machine):
-        output = tmp_path_factory.mktemp(machine) / "causes"
-        flags = ["-O1", "-static", "-fasynchronous-unwind-tables"]
-        return cores.build(output, "causes.c", cc=f"{TOOLCHAINS[machine]}-gcc", flags=flags)
-
-    return build
+    return builder(
+        tmp_path_factory, "causes.c", COMPILERS, "-O1", "-static", "-fasynchronous-unwind-tables"
+    )
 
 
 def diagnose_emulated(machine, executable, folder, case, env=None):
@@ -51,7 +46,7 @@ def diagnose_emulated(machine, executable, folder, case, env=None):
 
 
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("machine", TOOLCHAINS)
+@pytest.mark.parametrize("machine", COMPILERS)
 def test_cause_and_blame(program, machine, case, tmp_path):
     cause, fields = CASES[case]
     parsed = diagnose_emulated(machine, program(machine), tmp_path, case)
@@ -60,14 +55,14 @@ def test_cause_and_blame(program, machine, case, tmp_path):
 
 
 @pytest.mark.parametrize("manner", ["abort", "raise,nodefer,siginfo"])
-@pytest.mark.parametrize("machine", TOOLCHAINS)
+@pytest.mark.parametrize("machine", COMPILERS)
 def test_handler_does_not_hide_the_first_fault(program, machine, manner, tmp_path):
     env = {"HANDLER": manner}
     parsed = diagnose_emulated(machine, program(machine), tmp_path, "null_write", env)
     has(parsed, address="0x18", signature="null-dereference | null_write | dispatch | main")
 
 
-@pytest.mark.parametrize("machine", TOOLCHAINS)
+@pytest.mark.parametrize("machine", COMPILERS)
 def test_stack_overflow(program, machine, tmp_path):
     parsed = diagnose_emulated(machine, program(machine), tmp_path, "thread_overflow")
     has(parsed, signature="stack-overflow | ping | pong")

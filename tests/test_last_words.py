@@ -1,6 +1,5 @@
 """What C++, Rust, Go and the sanitizers say as they die."""
 
-import functools
 import os
 import sys
 
@@ -8,7 +7,7 @@ import pytest
 
 import cores
 from cores import needs_kernel_cores
-from diagnosed import blamed, diagnose, has
+from diagnosed import blamed, builder, diagnose, has
 
 LIBCXX = ["-DOTHER_LIBRARY", "-nostdlib++", "-l:libc++.so.1", "-l:libc++abi.so.1"]
 VARIANTS = {
@@ -33,13 +32,7 @@ MESSAGES = {
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    @functools.cache
-    def build(variant):
-        cc, *flags = VARIANTS[variant]
-        output = tmp_path_factory.mktemp("uncaught") / "uncaught"
-        return cores.build(output, "uncaught.cpp", cc=cc, flags=(), link=flags)
-
-    return build
+    return builder(tmp_path_factory, "uncaught.cpp", VARIANTS)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -50,6 +43,10 @@ def test_uncaught_exception(program, variant, case):
     assert "\n" not in parsed["crash"]["summary"]
     if "stripped" not in variant:
         assert "shop::" in blamed(parsed)["function"]
+
+
+def test_pure_virtual_call(program):
+    assert diagnose(program(), "pure")["crash"]["summary"].startswith("call of a pure virtual")
 
 
 def test_rethrown_exception(program):

@@ -1,12 +1,11 @@
 """One bug keeps its fingerprint, and different bugs get different ones."""
 
-import functools
 import sys
 
 import pytest
 
 import cores
-from diagnosed import blamed, diagnose, has
+from diagnosed import blamed, builder, diagnose, has
 
 VARIANTS = {
     "gcc-O0": ("g++", "-O0", "-g"),
@@ -34,14 +33,7 @@ SIGNATURES = {
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    @functools.cache
-    def build(variant):
-        cc, *flags = VARIANTS[variant]
-        return cores.build(
-            tmp_path_factory.mktemp("bugs") / variant, "bugs.cpp", cc=cc, flags=flags
-        )
-
-    return build
+    return builder(tmp_path_factory, "bugs.cpp", VARIANTS)
 
 
 def fingerprints(executable):

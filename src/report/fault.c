@@ -38,7 +38,7 @@ static void take_access(const struct regs *regs, const struct access *access, st
 	uint64_t base;
 
 	fault->access = access->kind == ACCESS_WRITE ? "write" : "read";
-	fault->base = access->base;
+	fault->base = (int)access->base;
 	fault->is_from_null = access->is_exact && base_is_pointer &&
 			      regs_get(regs, access->base, &base) && base == 0;
 }

@@ -188,7 +188,8 @@ static bool judge_exception(const struct scene *scene, struct verdict *verdict)
 	size_t named = thrower != NOWHERE ? thrower : terminator;
 	struct exception exception = { 0 };
 
-	if (named == NOWHERE && scene_name(scene, abort_caller(scene)))
+	if ((named == NOWHERE && scene_name(scene, abort_caller(scene))) ||
+	    scene_find(scene, "__cxa_pure_virtual") != NOWHERE)
 		return false;
 
 	bool is_found = find_exception(scene, thrower, named != NOWHERE, &exception);

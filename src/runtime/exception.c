@@ -23,8 +23,8 @@
 // A __cxa_exception, which ends in the unwind header and is followed by the thrown object. Fields
 // are given in bytes before the unwind header.
 struct layout {
-	uint8_t word_size;
 	uint64_t class;
+	uint8_t word_size;
 	bool class_is_text; // the ARM EHABI stores it as characters
 	uint8_t start;	    // where the runtime's pointers point
 	uint8_t type;
@@ -34,11 +34,11 @@ struct layout {
 };
 
 static const struct layout layouts[] = {
-	{ 8, CLASS_GNU, .start = 80, .type = 80, .holders = 96, .primary = 80, .header_size = 32 },
-	{ 8, CLASS_LLVM, .start = 96, .type = 80, .holders = 88, .primary = 88, .header_size = 32 },
-	{ 4, CLASS_GNU, .start = 48, .type = 48, .holders = 64, .primary = 48, .header_size = 32 },
-	{ 4, CLASS_LLVM, .start = 48, .type = 48, .holders = 4, .primary = 4, .header_size = 32 },
-	{ 4, CLASS_GNU, .class_is_text = true, .start = 32, .type = 32, .holders = 40,
+	{ CLASS_GNU, 8, .start = 80, .type = 80, .holders = 96, .primary = 80, .header_size = 32 },
+	{ CLASS_LLVM, 8, .start = 96, .type = 80, .holders = 88, .primary = 88, .header_size = 32 },
+	{ CLASS_GNU, 4, .start = 48, .type = 48, .holders = 64, .primary = 48, .header_size = 32 },
+	{ CLASS_LLVM, 4, .start = 48, .type = 48, .holders = 4, .primary = 4, .header_size = 32 },
+	{ CLASS_GNU, 4, .class_is_text = true, .start = 32, .type = 32, .holders = 40,
 	  .primary = 32, .header_size = 88 },
 };
 

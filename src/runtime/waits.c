@@ -332,7 +332,7 @@ size_t waits_find_cycle(const struct core *core, const struct thread_wait *waits
 		size_t first = at;
 		size_t length = 1;
 
-		for (const struct core_thread *next = waits[at].owner; next != &threads[at];
+		for (const struct core_thread *next = waits[at].owner; next && next != &threads[at];
 		     next = waits[next - threads].owner, length++) {
 			if (next->tid < threads[first].tid)
 				first = (size_t)(next - threads);

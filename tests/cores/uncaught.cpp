@@ -60,6 +60,22 @@ OWN_FRAME void *work(void *)
 	return nullptr;
 }
 
+struct base {
+	OWN_FRAME base()
+	{
+		base *volatile self = this;
+
+		self->describe();
+	}
+	virtual void describe() = 0;
+};
+
+struct derived : base {
+	void describe() override
+	{
+	}
+};
+
 OWN_FRAME void rethrow()
 {
 #ifndef OTHER_LIBRARY
@@ -84,6 +100,8 @@ extern "C" OWN_FRAME int run(const char *name)
 		shop::raise_error("just text");
 	if (!strcmp(name, "noexcept"))
 		shop::promise();
+	if (!strcmp(name, "pure"))
+		shop::derived();
 	if (!strcmp(name, "rethrown"))
 		shop::rethrow();
 	if (!strcmp(name, "abort_in_catch"))

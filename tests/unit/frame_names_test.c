@@ -2,7 +2,7 @@
 
 #include "unit.h"
 
-static void builds_agree_on_a_name(void **state)
+static void builds_agree_on_a_name(UNUSED void **state)
 {
 	static const char *const cases[][2] = {
 		{ "parse.part.0.cold", "parse" },
@@ -28,7 +28,7 @@ static void builds_agree_on_a_name(void **state)
 	arena_deinit(&arena);
 }
 
-static void a_template_names_its_lambda(void **state)
+static void a_template_names_its_lambda(UNUSED void **state)
 {
 	struct arena arena = { 0 };
 	const char *name = "std::handler<void (), box::run(int, char)::{lambda()#1}>::invoke";
@@ -38,7 +38,7 @@ static void a_template_names_its_lambda(void **state)
 	arena_deinit(&arena);
 }
 
-static void any_text_gives_a_name_of_bounded_length(void **state)
+static void any_text_gives_a_name_of_bounded_length(UNUSED void **state)
 {
 	static const char *const parts[] = {
 		"<",  ">",   "(",	 ")", "{lambda", "}",	  "$_",
