@@ -99,6 +99,17 @@ def test_symbols_without_a_size(tmp_path):
     assert functions(report(after)["threads"][0])[0] is None
 
 
+def test_a_cached_index_belongs_to_the_files_that_it_came_from(tmp_path):
+    filler = tmp_path / "filler.s"
+    lines = (f".globl f{n}; .type f{n}, %function; f{n}: nop; .size f{n}, 1\n" for n in range(3000))
+    filler.write_text("".join(lines) + '.section .note.GNU-stack, "", %progbits\n')
+    crash = layers.crash(tmp_path / "run", flags=["-O2"], link=[filler])
+    layers.split(crash.library, tmp_path / "symbols/library")
+    for _ in range(2):
+        assert_exact(crash.core, [None, *PHYSICAL[1:]])
+        assert_exact(crash.core, PHYSICAL, "--search", tmp_path / "symbols")
+
+
 def test_damaged_tables_still_give_a_report(crash):
     seeded = random.Random(1)
     whole = crash.library.read_bytes()

@@ -8,6 +8,8 @@
 #define LIMIT_NESTED_SYMBOLS 64
 // Names for one address. Folding identical functions can give thousands.
 #define LIMIT_ALIASES 4096
+// A smaller index is made as quickly as it is loaded.
+#define SMALLEST_CACHED_INDEX 2000
 
 enum table_name {
 	SEPARATE_SYMTAB,
@@ -21,7 +23,8 @@ enum table_name {
 struct entry {
 	uint64_t start;
 	uint32_t index;
-	uint8_t table;
+	uint16_t table;
+	uint16_t is_static;
 };
 
 struct image_symbols {
@@ -30,8 +33,11 @@ struct image_symbols {
 	struct map by_name[TABLE_COUNT]; // of a struct symbol, whose name is NULL for a miss
 
 	bool is_indexed;
-	bool has_statics; // so the code between two symbols belongs to the first
-	VEC(struct entry) index;
+	bool has_statics;	     // so the code between two symbols belongs to the first
+	const struct entry *entries; // sorted, in one of the two below
+	size_t count;
+	VEC(struct entry) made;
+	struct cache_entry *cached;
 };
 
 static struct image_symbols *symbols_of(struct image *image)
@@ -45,7 +51,8 @@ void image_symbols_close(struct image *image)
 {
 	for (size_t i = 0; i < TABLE_COUNT; i++)
 		map_deinit(&image->symbols->by_name[i]);
-	vec_deinit(&image->symbols->index);
+	vec_deinit(&image->symbols->made);
+	cache_entry_close(image->symbols->cached);
 	elf_file_close(image->symbols->minidebuginfo);
 }
 
@@ -129,15 +136,18 @@ static void index_table(struct image *image, enum table_name name)
 		if (symbol.st_shndx == SHN_UNDEF || !symbol.st_name ||
 		    !(is_function(&symbol) || is_code_label(table, &symbol)))
 			continue;
-		vec_push(&symbols->index,
-			 (struct entry){ range_of(image, &symbol).start, i, (uint8_t)name });
-		symbols->has_statics |=
+
+		bool is_static =
 			is_function(&symbol) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL &&
 			GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT && name != BINARY_DYNSYM;
+
+		vec_push(&symbols->made, (struct entry){ range_of(image, &symbol).start, i,
+							 (uint16_t)name, is_static });
+		symbols->has_statics |= is_static;
 	}
 }
 
-// A radix sort, which is several times faster than qsort, and the index is made on every run.
+// A radix sort, which is several times faster than qsort.
 static void sort_entries(struct entry *entries, size_t count)
 {
 	enum {
@@ -176,14 +186,58 @@ static void make_index(struct image *image)
 		if (name == BINARY_DYNSYM || !symbols->has_statics)
 			index_table(image, name);
 	}
-	sort_entries(symbols->index.items, symbols->index.count);
+	sort_entries(symbols->made.items, symbols->made.count);
+	symbols->entries = symbols->made.items;
+	symbols->count = symbols->made.count;
+}
+
+// The index depends on both files.
+static struct cache_key key_of_index(struct image *image)
+{
+	const struct elf_file *separate = file_of_table(image, SEPARATE_SYMTAB);
+	struct cache_key key = cache_key_of(image->binary ?: separate, "symbols");
+
+	if (image->binary && separate)
+		key.low ^= cache_key_of(separate, "separate symbols").low;
+	return key;
+}
+
+static bool load_index(struct image *image)
+{
+	struct image_symbols *symbols = image->symbols;
+
+	symbols->cached = cache_load(image->context->cache, key_of_index(image));
+	if (!symbols->cached)
+		return false;
+
+	struct bytes bytes = cache_entry_bytes(symbols->cached);
+
+	symbols->entries = (const void *)bytes.data;
+	symbols->count = bytes.size / sizeof(struct entry);
+	for (size_t i = 0; i < symbols->count; i++)
+		symbols->has_statics |= symbols->entries[i].is_static != 0;
+	return true;
+}
+
+static void open_index(struct image *image)
+{
+	struct image_symbols *symbols = image->symbols;
+	bool is_from_disk = image->binary ? image->binary->path != NULL : image->separate != NULL;
+
 	symbols->is_indexed = true;
+	if (is_from_disk && load_index(image))
+		return;
+	make_index(image);
+	if (is_from_disk && symbols->count >= SMALLEST_CACHED_INDEX)
+		cache_save(image->context->cache, key_of_index(image),
+			   (struct bytes){ (const void *)symbols->entries,
+					   symbols->count * sizeof(struct entry) });
 }
 
 // How many entries start at or below `vaddr`.
 static size_t rank_of(const struct image_symbols *symbols, uint64_t vaddr)
 {
-	return range_rank(symbols->index.items, symbols->index.count, sizeof(struct entry), vaddr);
+	return range_rank(symbols->entries, symbols->count, sizeof(struct entry), vaddr);
 }
 
 struct candidate {
@@ -192,10 +246,15 @@ struct candidate {
 	struct symbol symbol;
 };
 
-static struct candidate candidate_at(const struct image *image, size_t position)
+static struct candidate candidate_at(struct image *image, size_t position)
 {
-	const struct entry *entry = &image->symbols->index.items[position];
-	const struct symbol_table *table = &image->symbols->tables[entry->table];
+	const struct entry *entry = &image->symbols->entries[position];
+	const struct symbol_table *table = table_of(image, entry->table % TABLE_COUNT);
+
+	// Only a cache entry that was tampered with can be wrong.
+	if (entry->index >= table->count)
+		return (struct candidate){ .symbol.name = "" };
+
 	GElf_Sym stored = symbol_table_at(table, entry->index);
 
 	return (struct candidate){
@@ -223,7 +282,7 @@ static void keep_better(struct candidate *best, const struct candidate *other)
 }
 
 // Of the symbols that hold `vaddr`, the best among those that start last.
-static struct candidate find_sized(const struct image *image, size_t rank, uint64_t vaddr)
+static struct candidate find_sized(struct image *image, size_t rank, uint64_t vaddr)
 {
 	struct candidate best = { 0 };
 
@@ -257,8 +316,8 @@ static uint64_t end_of_unsized(struct image *image, const struct candidate *cand
 
 static struct candidate find_unsized(struct image *image, size_t rank, uint64_t vaddr)
 {
-	const struct entry *entries = image->symbols->index.items;
-	uint64_t next_start = rank < image->symbols->index.count ? entries[rank].start : UINT64_MAX;
+	const struct entry *entries = image->symbols->entries;
+	uint64_t next_start = rank < image->symbols->count ? entries[rank].start : UINT64_MAX;
 	struct candidate best = { 0 };
 
 	for (size_t back = 1; back <= MIN(rank, LIMIT_ALIASES) &&
@@ -281,7 +340,7 @@ bool image_symbol_at(struct image *image, uint64_t vaddr, struct symbol *ret)
 	if (image_go_function_at(image, vaddr, ret))
 		return true;
 	if (!symbols_of(image)->is_indexed)
-		make_index(image);
+		open_index(image);
 
 	size_t rank = rank_of(image->symbols, vaddr);
 	struct candidate best = find_sized(image, rank, vaddr);
