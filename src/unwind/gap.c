@@ -68,15 +68,14 @@ static uint64_t frame_size_of(struct unwinder *unwinder, uint64_t entry)
 		       : 0;
 }
 
-// Whether the frame's call leads to a function whose frame is just what lies above the smashed one.
-static bool callee_fills_gap(struct step *step, const struct position *found)
+// Whether the call leads to a function whose frame is just what lies between the smashed one and
+// sp.
+static bool callee_fills_gap(struct step *step, struct site *site, uint64_t sp)
 {
-	const struct call *call = site_call(&step->unwinder->sites, found->site);
-	uint64_t size = step->smashed_end && call && call->target
-				? frame_size_of(step->unwinder, call->target)
-				: 0;
+	const struct call *call = site_call(&step->unwinder->sites, site);
+	uint64_t size = call && call->target ? frame_size_of(step->unwinder, call->target) : 0;
 
-	return size && found->frame.sp - step->smashed_end - size <= MOST_ARGUMENT_BYTES;
+	return size && sp - step->smashed_end - size <= MOST_ARGUMENT_BYTES;
 }
 
 // An earlier callee of a live function leaves a frame that fits the chain perfectly. So the first
@@ -98,8 +97,7 @@ static bool is_first_frame_sound(struct step *step, struct resumption found)
 	// Where no code is missing, a true chain is not cut short.
 	if (found.chain.end == CHAIN_CUT)
 		return false;
-	if (link >= LINK_REACHES || callee_fills_gap(step, &found.position) ||
-	    step_take(&trial, &caller) != PROPOSE_CALLER)
+	if (link >= LINK_REACHES || step_take(&trial, &caller) != PROPOSE_CALLER)
 		return true;
 	return judge_link(&trial, &caller) >= LINK_REACHES ||
 	       process_module_at(unwinder->process, caller.frame.pc) !=
@@ -113,19 +111,28 @@ static bool is_better(const struct chain *found, const struct chain *best)
 	       (found->last_sp != best->last_sp && found->length >= best->length);
 }
 
-enum proposal propose_resumption(struct step *step, struct position *ret)
+// The common overflow costs one frame, and then the caller of that one can be told by its size.
+static struct resumption resume_after_one_frame(struct step *step, uint64_t start)
 {
-	struct unwinder *unwinder = step->unwinder;
-	uint64_t start = step->callee->frame.sp;
+	for (struct scan scan = scan_from(step->unwinder, start);
+	     scan_next(step->unwinder, &scan);) {
+		if (!callee_fills_gap(step, scan.site, scan.next))
+			continue;
+
+		struct resumption found = try_slot(step, scan.slot);
+
+		if (found.chain.end >= CHAIN_RUNS_ON)
+			return found;
+	}
+	return (struct resumption){ .chain.end = CHAIN_BROKEN };
+}
+
+static struct resumption resume_anywhere(struct step *step, uint64_t start)
+{
 	struct resumption best = { .chain.end = CHAIN_BROKEN };
 
-	if (step->is_trial)
-		return PROPOSE_NOTHING;
-	// A rule that ran on an overwritten register gives a frame's end that is garbage too.
-	if (step->smashed_end - start < LIMIT_SCAN_BYTES)
-		start = step->smashed_end;
-	for (struct scan scan = scan_from(unwinder, start);
-	     best.chain.end < CHAIN_RUNS_ON && scan_next(unwinder, &scan);) {
+	for (struct scan scan = scan_from(step->unwinder, start);
+	     best.chain.end < CHAIN_RUNS_ON && scan_next(step->unwinder, &scan);) {
 		if (best.chain.end == CHAIN_CUT && scan.slot >= best.chain.last_sp)
 			break;
 
@@ -135,6 +142,23 @@ enum proposal propose_resumption(struct step *step, struct position *ret)
 		    is_first_frame_sound(step, found))
 			best = found;
 	}
+	return best;
+}
+
+enum proposal propose_resumption(struct step *step, struct position *ret)
+{
+	uint64_t start = step->callee->frame.sp;
+	struct resumption best = { .chain.end = CHAIN_BROKEN };
+
+	if (step->is_trial)
+		return PROPOSE_NOTHING;
+	// A rule that ran on an overwritten register gives a frame's end that is garbage too.
+	if (step->smashed_end - start < LIMIT_SCAN_BYTES) {
+		start = step->smashed_end;
+		best = resume_after_one_frame(step, start);
+	}
+	if (best.chain.end == CHAIN_BROKEN)
+		best = resume_anywhere(step, start);
 	if (best.chain.end == CHAIN_BROKEN)
 		return PROPOSE_NOTHING;
 	*ret = best.position;
