@@ -75,11 +75,11 @@ static void *map_zeros(const void *addr, size_t size)
 	return must_allocate(memory == MAP_FAILED ? NULL : memory);
 }
 
-// With small pages, faults would take as long as a third of the inflating.
+// Faults on small pages would add a sixth to the time that inflating takes.
 static void allocate(struct section *section)
 {
 	size_t size = section->source.size;
-	size_t alignment = size >= HUGE_PAGE_SIZE / 4 ? HUGE_PAGE_SIZE : 1;
+	size_t alignment = size >= HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : 1;
 	size_t padded = roundup(size + 1, alignment);
 	uint8_t *memory = map_zeros(NULL, padded + alignment);
 	uint8_t *start = memory + (-(uintptr_t)memory & (alignment - 1));

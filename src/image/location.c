@@ -178,30 +178,26 @@ static bool has_word(const char *whole, const char *part, size_t length)
 	return false;
 }
 
-// The symbol is the name that users know (free, which DWARF calls __libc_free), and the one that
-// a report without debuginfo shows. But where a linker has folded identical functions, it may
-// belong to another of them than the lines do.
-static const char *physical_name(const struct lookup *lookup, struct debuginfo *info,
-				 Dwarf_Die *die)
+// A symbol is what a report without debuginfo shows, so it wins where it is as good. But where a
+// linker has folded identical functions, it may belong to another of them than the lines do.
+static bool prefers_symbol(const struct lookup *lookup, struct debuginfo *info, Dwarf_Die *die)
 {
 	const char *symbol = lookup->plain->levels[0].function;
 	const char *plain = debuginfo_plain_name(info, die);
-	const char *linkage = debuginfo_symbol_name(info, die);
 
-	if (symbol && !linkage)
-		return symbol;
-	if (symbol && plain && linkage == plain && lookup->symbol_is_mangled &&
-	    has_word(symbol, plain, strcspn(plain, "<")))
-		return symbol;
+	if (!symbol || !plain)
+		return symbol && !debuginfo_symbol_name(info, die);
+	// Only a linkage name says as much as a mangled symbol.
+	if (lookup->symbol_is_mangled)
+		return debuginfo_symbol_name(info, die) == plain &&
+		       has_word(symbol, plain, strcspn(plain, "<"));
+	if (strcmp(symbol, plain) == 0)
+		return true;
 
-	const char *qualified = debuginfo_qualified_name(info, die);
-
-	if (!symbol || !plain || lookup->symbol_is_mangled)
-		return qualified;
-	if (strcmp(plain, qualified) != 0)
-		return strcmp(symbol, plain) == 0 ? symbol : qualified;
+	// The alias that users know: free, which DWARF calls __libc_free.
 	symbol += strspn(symbol, "_");
-	return has_word(plain, symbol, strlen(symbol)) ? lookup->plain->levels[0].function : plain;
+	return strcmp(debuginfo_qualified_name(info, die), plain) == 0 &&
+	       has_word(plain, symbol, strlen(symbol));
 }
 
 static struct source_level level_at(struct source_position position, const char *function)
@@ -234,8 +230,9 @@ static const struct location *locate_in_dwarf(const struct lookup *lookup, struc
 		*level++ = level_at(position, debuginfo_qualified_name(info, die));
 		position = debuginfo_call_position(info, lookup->vaddr, die);
 	}
-	*level = level_at(position, chain.count ? physical_name(lookup, info, chain.dies)
-						: lookup->plain->levels[0].function);
+	*level = level_at(position, chain.count == 0 || prefers_symbol(lookup, info, chain.dies)
+					    ? lookup->plain->levels[0].function
+					    : debuginfo_qualified_name(info, chain.dies));
 	return location;
 }
 
