@@ -87,6 +87,12 @@ def test_a_crash_of_the_command_itself(tmp_path, bugs):
     assert causes(groups) == ["null-dereference"]
 
 
+def test_the_core_of_an_emulated_program(tmp_path, bugs):
+    qemu = cores.need(f"qemu-{os.uname().machine}")
+    groups, _ = run(tmp_path, qemu, bugs, "abort", status=128 + signal.SIGABRT)
+    assert any("give_up" in group["signature"] for group in groups)
+
+
 def test_make_with_a_test_that_crashes_in_a_subfolder(tmp_path):
     (tmp_path / "Makefile").write_text(
         "check:\n\tmkdir -p out/tests\n"

@@ -139,10 +139,9 @@ static void collect_from_folders(struct run *run)
 {
 	const char *const far[] = { scratch_folder(), "/tmp", "/var/tmp", "/" };
 
-	// Here any name will do: scripts rename cores, and qemu-user writes its own and then dies
-	// without one.
+	// Here any name will do: scripts rename cores, and qemu-user writes its own.
 	run->is_near = true;
-	if (may_lack_core(run) || run->reported < run->descendants.casualties.count)
+	if (may_lack_core(run) || run->descendants.casualties.count)
 		core_search_tree(&run->search, ".", "");
 	analyse_found(run);
 	run->is_near = false;
