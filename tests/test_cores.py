@@ -124,6 +124,7 @@ def test_a_truncated_core_gives_what_it_holds(tmp_path, bulky, tool):
     assert crashed["frames"][0]["line"] == cores.marked_line("bulky.c", "fault")
 
 
+@needs_kernel_cores
 @pytest.mark.parametrize("tool", COMPRESSORS)
 def test_a_wrong_checksum_is_reported(tmp_path, small_core, tool):
     packed = bytearray(compress(tool, small_core.read_bytes()))

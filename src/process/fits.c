@@ -13,16 +13,17 @@ struct candidate {
 	uint64_t bias;
 };
 
-static bool bias_from_mapping(const struct core_mapping *code, const struct layout *layout,
-			      uint64_t page_size, bool is_executable, uint64_t *ret)
+// Of lld's two writable loads, which can share a page of the file, the last stays writable.
+static bool bias_from_mapping(const struct core_mapping *mapping, uint32_t flag,
+			      const struct layout *layout, uint64_t page_size, uint64_t *ret)
 {
-	for (size_t i = 0; i < layout->load_count; i++) {
+	for (size_t i = layout->load_count; i-- > 0;) {
 		const struct program_header *load = &layout->loads[i];
 
-		if ((!is_executable || (load->flags & PF_X)) &&
-		    code->offset >= page_down(load->offset, page_size) &&
-		    code->offset < load->offset + load->file_size) {
-			*ret = (code->range.start - code->offset) - (load->vaddr - load->offset);
+		if ((load->flags & flag) && mapping->offset >= page_down(load->offset, page_size) &&
+		    mapping->offset < load->offset + load->file_size) {
+			*ret = (mapping->range.start - mapping->offset) -
+			       (load->vaddr - load->offset);
 			return true;
 		}
 	}
@@ -38,11 +39,8 @@ bool module_bias_for(const struct process *process, const struct module *module,
 	uint64_t bias = module->bias;
 
 	if (inner->anchor == ANCHOR_MAPPING) {
-		const struct core_segment *segment =
-			core_segment_at(core, inner->code->range.start);
-
-		if (!bias_from_mapping(inner->code, layout, core->page_size,
-				       segment && (segment->flags & PF_X), &bias))
+		if (!bias_from_mapping(inner->mapping, inner->mapping_flag, layout, core->page_size,
+				       &bias))
 			return false;
 	} else if (inner->anchor == ANCHOR_LINK_MAP) {
 		if (!dynamic || bias + dynamic->vaddr != inner->dynamic)

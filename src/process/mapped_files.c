@@ -87,23 +87,14 @@ struct run {
 	const struct core_mapping *begin, *end;
 };
 
-static bool has_written_data(const struct core *core, struct run run)
+// The first mapping whose segment has a flag, or NULL.
+static const struct core_mapping *find_flagged(const struct core *core, struct run run,
+					       uint32_t flag)
 {
 	for (const struct core_mapping *mapping = run.begin; mapping < run.end; mapping++) {
 		const struct core_segment *segment = core_segment_at(core, mapping->range.start);
 
-		if (segment && segment->dumped)
-			return true;
-	}
-	return false;
-}
-
-static const struct core_mapping *find_code(const struct core *core, struct run run)
-{
-	for (const struct core_mapping *mapping = run.begin; mapping < run.end; mapping++) {
-		const struct core_segment *segment = core_segment_at(core, mapping->range.start);
-
-		if (segment && (segment->flags & PF_X))
+		if (segment && (segment->flags & flag))
 			return mapping;
 	}
 	return NULL;
@@ -141,39 +132,47 @@ static bool is_other_format(struct core *core, const struct core_mapping *start)
 	return bytes.size >= SELFMAG && !elf_has_magic(bytes);
 }
 
-static void add_anchored(struct process *process, struct run run, const struct core_mapping *code)
+static void add_anchored(struct process *process, struct run run,
+			 const struct core_mapping *mapping, uint32_t flag)
 {
 	if (is_other_format(process->core, run.begin))
 		return;
 
-	struct module module = module_new(process, code->path);
+	struct module module = module_new(process, mapping->path);
 
 	module.range = (struct range){ run.begin->range.start, run.end[-1].range.end };
 	module.bias = run.begin->range.start - run.begin->offset;
 	module.inner->anchor = ANCHOR_MAPPING;
-	module.inner->code = code;
+	module.inner->mapping = mapping;
+	module.inner->mapping_flag = flag;
 	vec_push(&process->modules, module);
 }
 
-static void add_run(struct process *process, struct run run)
+// gdb does not say which mappings are code, but each load ends with the data that it wrote to.
+static void add_by_data(struct process *process, struct run run)
+{
+	for (const struct core_mapping *data; (data = find_flagged(process->core, run, PF_W));
+	     run.begin = data + 1) {
+		if (data > run.begin)
+			add_anchored(process, (struct run){ run.begin, data + 1 }, data, PF_W);
+	}
+}
+
+static void add_by_code(struct process *process, struct run run, const struct core_mapping *code)
 {
 	const struct core *core = process->core;
-	const struct core_mapping *code = find_code(core, run), *start = NULL;
+	const struct core_mapping *start = find_start(core, run, code);
 
-	if (!code && core->writer == WRITER_GDB && has_written_data(core, run))
-		add_anchored(process, run, run.begin);
-	if (code)
-		start = find_start(core, run, code);
 	while (code) {
 		// The same file can be loaded again right behind.
 		struct run rest = { code + 1, run.end };
 		const struct core_mapping *next_code, *next_start = NULL;
 
-		while ((next_code = find_code(core, rest)) &&
+		while ((next_code = find_flagged(core, rest, PF_X)) &&
 		       (next_start = find_start(core, rest, next_code))->offset != 0)
 			rest.begin = next_code + 1;
-		add_anchored(process, (struct run){ start, next_code ? next_start : run.end },
-			     code);
+		add_anchored(process, (struct run){ start, next_code ? next_start : run.end }, code,
+			     PF_X);
 		code = next_code;
 		start = next_start;
 	}
@@ -199,7 +198,14 @@ static void add_undumped(struct process *process)
 		while (end < count && mappings[end].range.start < limit &&
 		       is_same_file(&mappings[begin], &mappings[end]))
 			end++;
-		add_run(process, (struct run){ mappings + begin, mappings + end });
+
+		struct run run = { mappings + begin, mappings + end };
+		const struct core_mapping *code = find_flagged(process->core, run, PF_X);
+
+		if (code)
+			add_by_code(process, run, code);
+		else if (process->core->writer == WRITER_GDB)
+			add_by_data(process, run);
 	}
 }
 

@@ -8,7 +8,7 @@
 // What places a module whose headers were not dumped, once there is a file to read them from.
 enum anchor {
 	ANCHOR_HEADERS,	 // they were dumped
-	ANCHOR_MAPPING,	 // `code` is a mapping of its code
+	ANCHOR_MAPPING,	 // `mapping` is of its code or its data, as `mapping_flag` says
 	ANCHOR_LINK_MAP, // the bias is known, and `dynamic` is the address of its dynamic section
 	ANCHOR_ENTRY,	 // it is the executable, so the auxiliary vector has its entry point
 };
@@ -16,7 +16,8 @@ enum anchor {
 struct module_private {
 	const char *core_path; // with any " (deleted)"; NULL if the core names no file
 	enum anchor anchor;
-	const struct core_mapping *code;
+	const struct core_mapping *mapping;
+	uint32_t mapping_flag; // PF_X or PF_W
 	uint64_t dynamic;
 	const struct layout *layout; // NULL until the core or a file supplies it
 	bool is_vdso;

@@ -31,7 +31,8 @@ static const char *copy_to_memory(int fd)
 	int copy = memfd_create("plugin", 0);
 
 	sendfile(copy, fd, NULL, 1 << 30);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", copy);
+	// gdb would take /proc/self for itself, and hang.
+	snprintf(path, sizeof(path), "/proc/%d/fd/%d", getpid(), copy);
 	return path;
 }
 
