@@ -153,6 +153,14 @@ def test_a_register_that_the_callee_may_change_is_not_trusted(tmp_path):
     assert column(thread, "inlined")["reason"] == "<not saved>"
 
 
+@pytest.mark.parametrize("cc", cores.COMPILERS)
+def test_an_argument_that_the_prologue_has_not_stored(tmp_path, cc):
+    flags = ["-g", "-fstack-clash-protection"]
+    program = cores.build(tmp_path / "deep", "variables_overflow.c", cc=cc, flags=flags)
+    thread = report(cores.crash(tmp_path, program), "--variables")["threads"][0]
+    assert column(thread, "descend")["depth"] == "<not yet set>"
+
+
 @pytest.mark.parametrize("cc", ["g++", "clang++"])
 def test_cxx(tmp_path, cc):
     program = cores.build(tmp_path / "shop", "variables.cc", cc=cc, flags=["-g"])

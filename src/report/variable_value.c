@@ -38,6 +38,7 @@ static bool is_known(struct printer *printer, enum availability availability)
 	static const char *const reasons[] = {
 		[VALUE_KNOWN] = "",
 		[VALUE_OPTIMISED_OUT] = "<optimised out>",
+		[VALUE_NOT_YET_SET] = "<not yet set>",
 		[VALUE_NOT_SAVED] = "<not saved>",
 		[VALUE_NOT_DUMPED] = "<not in the core>",
 		[VALUE_UNSUPPORTED] = "<unsupported>",
@@ -317,8 +318,11 @@ static void print_object(struct printer *printer, struct object *object)
 	switch (dwarf_tag(&object->type)) {
 	case DW_TAG_base_type:
 	case DW_TAG_enumeration_type:
-		if (read_scalar(printer, object, &scalar) &&
-		    !scalar_print(printer->out, printer->process->arch, &object->type, &scalar))
+		if (dwarf_bytesize(&object->type) == 0) // Rust's unit
+			fputs("{}", printer->out);
+		else if (read_scalar(printer, object, &scalar) &&
+			 !scalar_print(printer->out, printer->process->arch, &object->type,
+				       &scalar))
 			is_known(printer, VALUE_UNSUPPORTED);
 		break;
 	case DW_TAG_pointer_type:
