@@ -9,6 +9,10 @@
 // The C++ demangler takes some 100 bytes of stack for each byte of a name.
 #define LIMIT_MANGLED_LENGTH 16384
 
+// With its own limit, it refuses any name over 1,024 bytes. Rust's must keep that limit, which
+// alone ends a name that refers to itself.
+#define CXX_OPTIONS (DMGL_ANSI | DMGL_NO_RECURSE_LIMIT)
+
 static const char ellipsis[] = "...";
 
 typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
@@ -34,7 +38,7 @@ static void collect(const char *piece, size_t size, void *context)
 static bool run_into(struct output *out, demangler *method, const char *name, int options)
 {
 	if (setjmp(out->full) == 0)
-		return method(name, options | DMGL_NO_RECURSE_LIMIT, collect, out);
+		return method(name, options, collect, out);
 	memcpy(out->text + out->length - strlen(ellipsis), ellipsis, sizeof(ellipsis));
 	return true;
 }
@@ -58,12 +62,12 @@ const char *demangle(struct arena *arena, const char *name)
 	// Rust first, since its older scheme is also valid C++.
 	const char *plain = run(arena, rust_demangle_callback, name, 0);
 
-	return plain ? plain : run(arena, cplus_demangle_v3_callback, name, DMGL_ANSI);
+	return plain ? plain : run(arena, cplus_demangle_v3_callback, name, CXX_OPTIONS);
 }
 
 const char *demangle_type(struct arena *arena, const char *name)
 {
-	return run(arena, cplus_demangle_v3_callback, name, DMGL_ANSI | DMGL_PARAMS | DMGL_TYPES);
+	return run(arena, cplus_demangle_v3_callback, name, CXX_OPTIONS | DMGL_PARAMS | DMGL_TYPES);
 }
 
 // Go's names have dots of their own, so only what compilers are known to add counts.

@@ -79,6 +79,13 @@ static void deep_nesting_does_not_overflow_the_stack(UNUSED void **state)
 	}
 }
 
+static void a_rust_name_that_refers_to_itself_ends(UNUSED void **state)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+
+	assert_null(demangle(&arena, "_RNvB_1f"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -86,6 +93,7 @@ int main(void)
 		cmocka_unit_test(types_are_demangled),
 		cmocka_unit_test(long_names_are_demangled),
 		cmocka_unit_test(a_bomb_is_cut_short),
+		cmocka_unit_test(a_rust_name_that_refers_to_itself_ends),
 		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
 	};
 
