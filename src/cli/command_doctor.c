@@ -48,7 +48,7 @@ static bool crash_child(struct doctor *doctor)
 
 	doctor->pid = fork();
 	if (doctor->pid == 0) {
-		// Not corewalk itself, which `watch` treats apart; and with no secrets to dump.
+		// A small program with no environment, so that its core holds no secrets.
 		signal(SIGSEGV, SIG_DFL);
 		if (chdir(doctor->folder) == 0)
 			execle("/bin/sh", "sh", "-c", "kill -SEGV $$", NULL, (char *[]){ NULL });

@@ -7,25 +7,22 @@
 static void patterns_say_where_cores_go(void **state UNUSED)
 {
 	static const struct {
-		const char *pattern;
-		bool uses_pid;
+		const char *pattern, *folder, *name_prefix;
 		enum core_destination destination;
-		const char *folder, *name_prefix;
-		bool has_subfolders, overwrites;
+		bool has_subfolders, overwrites, uses_pid;
 	} cases[] = {
-		{ "core", false, CORES_IN_WORKING_FOLDER, ".", "core", false, true },
-		{ "core", true, CORES_IN_WORKING_FOLDER, ".", "core" },
-		{ "%e.%p.core", false, CORES_IN_WORKING_FOLDER, ".", "" },
-		{ "core.%%p", false, CORES_IN_WORKING_FOLDER, ".", "core.", false, true },
-		{ "dumps/c-%P", false, CORES_IN_WORKING_FOLDER, "dumps", "c-" },
-		{ "/core.%e", false, CORES_IN_ONE_FOLDER, "/", "core.", false, true },
-		{ "/var/crash/core.%p", false, CORES_IN_ONE_FOLDER, "/var/crash", "core." },
-		{ "/var/crash/u%u/core.%p", false, CORES_IN_ONE_FOLDER, "/var/crash", "core.",
-		  true },
-		{ "|/lib/systemd/systemd-coredump %P", false, CORES_IN_SYSTEMD,
-		  "/var/lib/systemd/coredump", "core." },
-		{ "@@/run/systemd/coredumpd/kernel", false, CORES_IN_SYSTEMD,
-		  "/var/lib/systemd/coredump", "core." },
+		{ "core", ".", "core", CORES_IN_WORKING_FOLDER, false, true },
+		{ "core", ".", "core", CORES_IN_WORKING_FOLDER, .uses_pid = true },
+		{ "%e.%p.core", ".", "", CORES_IN_WORKING_FOLDER },
+		{ "core.%%p", ".", "core.", CORES_IN_WORKING_FOLDER, false, true },
+		{ "dumps/c-%P", "dumps", "c-", CORES_IN_WORKING_FOLDER },
+		{ "/core.%e", "/", "core.", CORES_IN_ONE_FOLDER, false, true },
+		{ "/var/crash/core.%p", "/var/crash", "core.", CORES_IN_ONE_FOLDER },
+		{ "/var/crash/u%u/core.%p", "/var/crash", "core.", CORES_IN_ONE_FOLDER, true },
+		{ "|/lib/systemd/systemd-coredump %P", "/var/lib/systemd/coredump", "core.",
+		  CORES_IN_SYSTEMD },
+		{ "@@/run/systemd/coredumpd/kernel", "/var/lib/systemd/coredump", "core.",
+		  CORES_IN_SYSTEMD },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
