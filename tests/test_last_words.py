@@ -123,6 +123,14 @@ def test_address_sanitizer(tmp_path, cc, debug):
         has(diagnose(app, "abort", env=SANITIZED), cause="abort", message=None)
 
 
+@needs_kernel_cores
+def test_stripped_address_sanitizer(tmp_path):
+    flags = ["-O1", "-s", "-no-pie", "-fsanitize=address", "-static-libasan"]
+    app = cores.build(tmp_path / "app", "sanitized.c", flags=flags)
+    crash = diagnose(app, "use_after_free", env=SANITIZED)["crash"]
+    assert crash["cause"] == "sanitizer" and "heap-use-after-free" in crash["message"]
+
+
 @pytest.mark.parametrize("cc", cores.COMPILERS)
 def test_undefined_behavior_sanitizer(tmp_path, cc):
     flags = ["-O1", "-fsanitize=undefined", "-fno-sanitize-recover=all"]

@@ -163,7 +163,10 @@ static void add_waits(struct diagnosis *diagnosis)
 							 diagnosis->is_stopped_from_outside);
 	const struct origin *origin = &diagnosis->origin;
 
-	if (diagnosis->is_stopped_from_outside && !waits[0].kind)
+	// A forbidden call never began.
+	if (origin->kind == ORIGIN_FAULT)
+		waits[0] = (struct thread_wait){ 0 };
+	else if (diagnosis->is_stopped_from_outside && !waits[0].kind)
 		wait_read_interrupted(diagnosis->process, diagnosis->stacks, origin->frame,
 				      origin_regs(diagnosis->process, origin), &waits[0]);
 

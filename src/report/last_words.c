@@ -129,12 +129,17 @@ static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
 {
 	struct arena *arena = &scene->process->arena;
 	size_t handler = scene_find(scene, "__ubsan_handle_*");
+	bool is_named = shows_sanitizer(scene);
 
-	if (!shows_sanitizer(scene))
+	// In a stripped program, only its report gives a sanitizer away.
+	if (!is_named && scene_name(scene, abort_caller(scene)))
+		return false;
+	verdict->message = sanitizer_message(
+		scene->process, scene_memory(scene, scene->first, scene->end - 1), is_named);
+	if (!is_named && !verdict->message)
 		return false;
 	verdict->cause = CAUSE_SANITIZER;
-	verdict->message = sanitizer_message(scene->process,
-					     scene_memory(scene, scene->first, scene->end - 1));
+	verdict->hides_machinery = !is_named;
 	if (verdict->message) {
 		const char *kind = strchr(verdict->message, ' ') + 1;
 
@@ -339,5 +344,5 @@ const char *last_words_of_handler(struct process *process, const struct stack *s
 	scene_init(&scene, process, stack, 0, MIN(faulted, LIMIT_DYING_FRAMES));
 	if (scene.first == scene.end || !shows_sanitizer(&scene))
 		return NULL;
-	return sanitizer_message(process, scene_memory(&scene, 0, scene.end - 1));
+	return sanitizer_message(process, scene_memory(&scene, 0, scene.end - 1), true);
 }

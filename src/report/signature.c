@@ -71,7 +71,8 @@ static bool may_be_libc(const struct trace *trace, const struct step *step)
 static bool may_be_blamed(const struct trace *trace, const struct step *step,
 			  const struct verdict *verdict)
 {
-	if (verdict->cause == CAUSE_UNCAUGHT_EXCEPTION && verdict->hides_machinery)
+	// Whoever called abort() is a fair guess only if no runtime is known to have.
+	if (verdict->cause != CAUSE_ABORT && verdict->hides_machinery)
 		return false;
 	return verdict->cause < CAUSE_ASSERTION || !may_be_libc(trace, step);
 }

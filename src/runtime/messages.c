@@ -95,9 +95,16 @@ static const char *probe_sanitizer_report(struct process *process, UNUSED uint64
 	return strstr(message, "Sanitizer: ") ? message : NULL;
 }
 
-const char *sanitizer_message(struct process *process, struct range frames)
+static const char *probe_report_at_hand(struct process *process, uint64_t addr, uint64_t value)
 {
-	return search_frames(process, frames, probe_sanitizer_report);
+	return core_is_at_hand(process->core, value) ? probe_sanitizer_report(process, addr, value)
+						     : NULL;
+}
+
+const char *sanitizer_message(struct process *process, struct range frames, bool is_thorough)
+{
+	return search_frames(process, frames,
+			     is_thorough ? probe_sanitizer_report : probe_report_at_hand);
 }
 
 // A pointer and a length, as both Rust and Go keep a string, whose text is a constant.
