@@ -23,6 +23,11 @@ static bool is_loaded(const struct core *core, const struct core_mapping *first,
 	size_t in_file = 0, in_place = 0;
 	bool has_code = false, runs = false;
 
+	// The data of a small file can lie in its first page, and so start with a copy of the
+	// headers.
+	if (may_have(core, first->range.start, PF_W) && !may_have(core, first->range.start, PF_X) &&
+	    !(layout->loads[0].flags & PF_W))
+		return false;
 	for (size_t i = 0; i < layout->load_count; i++) {
 		const struct program_header *load = &layout->loads[i];
 		uint64_t addr = bias + load->vaddr;
