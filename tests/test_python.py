@@ -74,6 +74,13 @@ def test_pystack_agrees(threads_core):
 
 
 @cores.needs_kernel_cores
+def test_below_faulthandler_on_its_own_stack(tmp_path):
+    script = cores.PROGRAMS / "interpreted.py"
+    core = cores.crash(tmp_path, SYSTEM, "-X", "faulthandler", script, env=ENV)
+    assert_matches_truth(report(core, validate=False), core)
+
+
+@cores.needs_kernel_cores
 def test_a_pid_namespace(tmp_path):
     unshare = [cores.need("unshare"), "--user", "--map-root-user", "--pid", "--fork"]
     if os.spawnv(os.P_WAIT, unshare[0], [*unshare, "true"]) != 0:

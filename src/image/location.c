@@ -105,7 +105,7 @@ static struct debuginfo *enter_early(struct image *image)
 	return image->locations->debuginfo && enter(image) ? image->locations->debuginfo : NULL;
 }
 
-struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias)
+struct debuginfo *image_debuginfo_enter(struct image *image)
 {
 	start_debuginfo(image);
 
@@ -116,7 +116,6 @@ struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias)
 		drop_debuginfo(image);
 		return NULL;
 	}
-	*ret_bias = 0;
 	return info;
 }
 
@@ -249,7 +248,6 @@ static void look_up(struct lookup *lookups, size_t count)
 {
 	struct lookup *const end = lookups + count;
 	struct debuginfo *info;
-	uint64_t bias;
 
 	for (struct lookup *lookup = lookups; lookup < end; lookup++) {
 		locate_in_symbols(lookup);
@@ -267,7 +265,7 @@ static void look_up(struct lookup *lookups, size_t count)
 		}
 	}
 	for (struct lookup *lookup = lookups; lookup < end; lookup++) {
-		if (image_debuginfo_enter(lookup->image, &bias))
+		if (image_debuginfo_enter(lookup->image))
 			image_debuginfo_leave(lookup->image);
 		else
 			*lookup->slot = (void *)lookup->plain;

@@ -34,6 +34,6 @@ void image_locate_all(struct location_query *queries, size_t count);
 void image_locate_later(struct image *image, uint64_t vaddr);
 
 // The image's DWARF, or NULL if it has none that can be used. Unless NULL, call the second function
-// when done with it. `ret_bias` gets what to add to its addresses to make them the image's.
-struct debuginfo *image_debuginfo_enter(struct image *image, uint64_t *ret_bias);
+// when done with it.
+struct debuginfo *image_debuginfo_enter(struct image *image);
 void image_debuginfo_leave(struct image *image);

@@ -214,14 +214,13 @@ bool variable_frame_init(struct process *process, struct call_records *calls,
 			 const struct stack *stack, const struct frame *frame,
 			 const struct regs *regs, struct variable_frame *ret)
 {
-	uint64_t addr = frame_addr(frame), bias;
+	uint64_t addr = frame_addr(frame);
 	struct placement placement;
 	struct debuginfo *info;
 
 	if (!process_place(process, addr, &placement) ||
-	    !(info = image_debuginfo_enter(placement.image, &bias)))
+	    !(info = image_debuginfo_enter(placement.image)))
 		return false;
-	bias += placement.bias;
 	*ret = (struct variable_frame){
 		.process = process,
 		.calls = calls,
@@ -231,9 +230,9 @@ bool variable_frame_init(struct process *process, struct call_records *calls,
 		.regs = *regs,
 		.image = placement.image,
 		.info = info,
-		.scopes = debuginfo_scopes(info, addr - bias),
-		.bias = bias,
-		.vaddr = addr - bias,
+		.scopes = debuginfo_scopes(info, addr - placement.bias),
+		.bias = placement.bias,
+		.vaddr = addr - placement.bias,
 	};
 	if (!ret->scopes.count || !debuginfo_widen(info, ret->scopes.dies, &ret->function)) {
 		variable_frame_deinit(ret);
@@ -245,7 +244,7 @@ bool variable_frame_init(struct process *process, struct call_records *calls,
 	if (frame->is_tail_call)
 		ret->regs.known = 0;
 
-	const struct rule *rule = image_rule(placement.image, addr - placement.bias);
+	const struct rule *rule = image_rule(ret->image, ret->vaddr);
 
 	ret->has_cfa = rule && rule_cfa(process, rule, &ret->regs, &ret->cfa);
 	find_frame_base(ret);

@@ -186,6 +186,8 @@ bool scalar_print(FILE *out, const struct arch *arch, Dwarf_Die *type, const str
 	default:
 		return false;
 	}
+	if (scalar->size == 0)
+		return false;
 	if (scalar->size <= 8)
 		scalar_print_integer(out, type, scalar_number(scalar), 8 * (unsigned)scalar->size);
 	else if (scalar->size == 16)

@@ -111,14 +111,13 @@ void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
 	CLEANUP(vec_cleanup) call_site_list sites = { 0 };
 	struct placement placement;
 	struct debuginfo *info;
-	uint64_t bias;
 
 	*ret = (struct tail_exits){ 0 };
 	if (!process_module_at(process, addr) || !process_place(process, addr, &placement) ||
-	    !(info = image_debuginfo_enter(placement.image, &bias)))
+	    !(info = image_debuginfo_enter(placement.image)))
 		return;
-	bias += placement.bias;
 
+	uint64_t bias = placement.bias;
 	struct scope_chain scopes = debuginfo_scopes(info, addr - bias);
 	bool is_complete = scopes.count && read_ranges(scopes.dies, bias, ret) &&
 			   read_tail_sites(scopes.dies, &sites);
