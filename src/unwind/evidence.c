@@ -77,7 +77,8 @@ static bool holds_together(struct step *step, struct position caller)
 	if (caller.frame.trust == TRUST_SIGNAL)
 		return process_protection(step->unwinder->process, caller.frame.sp) >= 0;
 	// The frame-pointer method has judged its own links, more leniently in generated code.
-	return caller.frame.trust == TRUST_FRAME_POINTER || judge_link(step, &caller) >= LINK_POSSIBLE;
+	return caller.frame.trust == TRUST_FRAME_POINTER ||
+	       judge_link(step, &caller) >= LINK_POSSIBLE;
 }
 
 struct chain follow_chain(struct step *step, const struct position *from, size_t most_frames)

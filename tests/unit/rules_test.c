@@ -82,9 +82,9 @@ static void put_fde(struct bench *bench, uint64_t start, uint64_t size, struct b
 static const struct rule *rule_at(struct bench *bench, uint64_t addr)
 {
 	if (!bench->image)
-		bench->image =
-			image_from_eh_frame(bench->store, bench->arch,
-					    (struct bytes){ bench->table, bench->size }, TABLE_ADDR);
+		bench->image = image_from_eh_frame(bench->store, bench->arch,
+						   (struct bytes){ bench->table, bench->size },
+						   TABLE_ADDR);
 	return image_rule(bench->image, addr);
 }
 
@@ -237,7 +237,8 @@ static void a_sound_header_spares_the_index_and_agrees_with_it(void **state)
 		uint64_t vaddr = random_below(&seed, frames.header.sh_addr);
 		struct fde expected = { 0 }, found = { 0 };
 
-		assert_int_equal(fde_find(&searched, vaddr, &found), fde_find(&indexed, vaddr, &expected));
+		assert_int_equal(fde_find(&searched, vaddr, &found),
+				 fde_find(&indexed, vaddr, &expected));
 		assert_ptr_equal(found.body.data, expected.body.data);
 	}
 	assert_false(searched.is_indexed);
