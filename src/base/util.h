@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h> // MIN, MAX
 #include <unistd.h>
 
@@ -41,6 +42,17 @@ static inline int take_fd(int *fd)
 
 	*fd = -1;
 	return taken;
+}
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// For qsort over an array of strings.
+static inline int compare_strings(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 // Borrowed bytes. `data` is NULL when there are none.

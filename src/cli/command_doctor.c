@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include "cli/commands.h"
-#include "cli/core_search.h"
 #include "cli/folders.h"
 #include "cli/message.h"
-#include "cli/pool.h"
+#include "cli/run/core_search.h"
+#include "cli/workers/pool.h"
 
 struct doctor {
 	struct core_setup setup;

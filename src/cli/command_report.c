@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/input.h"
 #include "cli/message.h"
-#include "cli/pool.h"
+#include "cli/workers/pool.h"
 #include "stored/stored.h"
 
 struct converter {

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include "cli/commands.h"
-#include "cli/core_search.h"
 #include "cli/folders.h"
-#include "cli/launch.h"
 #include "cli/message.h"
+#include "cli/run/core_search.h"
+#include "cli/run/launch.h"
 #include "cli/triage.h"
 
 #define LIMIT_MARK_SEARCH (1 * GIB) // of a stranger's core; ours has it in the first pages read

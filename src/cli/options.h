@@ -1,7 +1,7 @@
 // The command line of the commands that write reports.
 #pragma once
 
-#include "cli/worker.h"
+#include "cli/workers/worker.h"
 
 enum command {
 	COMMAND_REPORT,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "cli/pool.h"
+#include "cli/workers/pool.h"
 
 struct triage {
 	const struct options *options;

@@ -69,8 +69,7 @@ static const char *describe_unnamed(Dwarf_Die *scope, const char *member)
 	case DW_TAG_class_type:
 	case DW_TAG_structure_type:
 	case DW_TAG_union_type:
-		return strncmp(member, "operator()", strlen("operator()")) == 0 ? "{lambda}"
-										: "{unnamed type}";
+		return has_prefix(member, "operator()") ? "{lambda}" : "{unnamed type}";
 	default:
 		return NULL;
 	}

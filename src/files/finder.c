@@ -64,7 +64,7 @@ const char *path_without_deleted(const char *path, struct arena *arena)
 // The same path on a system that has, or has not, merged /lib and /bin into /usr.
 static const char *usr_twin(const char *path, struct arena *arena)
 {
-	if (strncmp(path, "/usr/", strlen("/usr/")) == 0)
+	if (has_prefix(path, "/usr/"))
 		return path + strlen("/usr");
 	return arena_printf(arena, "/usr%s", path);
 }

@@ -159,7 +159,7 @@ static void locate_in_symbols(struct lookup *lookup)
 	location->symbol = *name.clone ? arena_printf(arena, "%s%s", name.function, name.clone)
 				       : name.function;
 	lookup->symbol = symbol.range;
-	lookup->symbol_is_mangled = strncmp(symbol.name, name.function, strlen(name.function)) != 0;
+	lookup->symbol_is_mangled = !has_prefix(symbol.name, name.function);
 }
 
 // Whether `whole` has the first `length` bytes of `part` in it, with no letter or digit next to

@@ -121,8 +121,7 @@ static bool is_code_label(const struct symbol_table *table, const GElf_Sym *symb
 	// Not the marks that assemblers, linkers and annobin leave.
 	const char *name = symbol_table_name(table, symbol);
 
-	return name[0] && name[0] != '$' && name[0] != '.' &&
-	       strncmp(name, "__start_", strlen("__start_")) != 0;
+	return name[0] && name[0] != '$' && name[0] != '.' && !has_prefix(name, "__start_");
 }
 
 static void index_table(struct image *image, enum table_name name)

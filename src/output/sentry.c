@@ -63,8 +63,7 @@ static json_object *add_array(json_object *parent, const char *key)
 
 static bool is_system_path(const char *path)
 {
-	return !path || path[0] == '[' || !strncmp(path, "/lib", strlen("/lib")) ||
-	       !strncmp(path, "/usr/lib", strlen("/usr/lib"));
+	return !path || path[0] == '[' || has_prefix(path, "/lib") || has_prefix(path, "/usr/lib");
 }
 
 static bool is_in_app(const struct report *report, const struct report_site *site)

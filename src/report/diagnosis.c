@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "report/detail.h"
-#include "report/last_words.h"
-#include "report/origin.h"
-#include "report/signature.h"
-#include "report/summary.h"
+#include "report/cause/detail.h"
+#include "report/cause/last_words.h"
+#include "report/cause/origin.h"
+#include "report/cause/summary.h"
+#include "report/signature/signature.h"
 #include "runtime/waits.h"
 
 // Of a cycle's threads or functions, in the summary.

@@ -1,7 +1,7 @@
 #include "report/frames.h"
 
 #include "base/map.h"
-#include "report/variables.h"
+#include "report/variables/variables.h"
 #include "runtime/python.h"
 
 // The sites of one pc: its inlined calls, then the function itself.

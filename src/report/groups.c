@@ -124,11 +124,6 @@ static int compare_groups(const void *left, const void *right)
 	return compare_text(a->fingerprint, b->fingerprint);
 }
 
-static int compare_paths(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static int compare_failures(const void *left, const void *right)
 {
 	const struct failure *a = left, *b = right;
@@ -149,7 +144,7 @@ void groups_finish(struct groups *groups, const struct baseline *baseline)
 	vec_for_each(entry, &groups->all) {
 		struct group *group = *entry;
 
-		SORT(group->cores, compare_paths);
+		SORT(group->cores, compare_strings);
 		group->is_new = !baseline_has(baseline, group->fingerprint);
 		groups->new_count += group->is_new;
 	}

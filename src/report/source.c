@@ -2,7 +2,6 @@
 #include <stdio.h>
 
 #include "report/diagnosis.h"
-#include "runtime/search.h"
 
 #define LIMIT_SOURCE_SIZE (64 * MIB)
 #define LIMIT_SOURCE_LINE 240

@@ -5,11 +5,6 @@
 
 #define SMALLEST_PAGE (4 * KIB)
 
-static inline bool has_prefix(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // Returns the text that the word at `addr`, which holds `value`, leads to; or NULL.
 typedef const char *text_probe(struct process *process, uint64_t addr, uint64_t value);
 

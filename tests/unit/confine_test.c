@@ -18,7 +18,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "cli/confine.h"
+#include "cli/workers/confine.h"
 
 #define MEMORY (256 * MIB)
 #define STRANGER 54321

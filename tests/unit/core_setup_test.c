@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/core_setup.h"
+#include "cli/run/core_setup.h"
 
 static void patterns_say_where_cores_go(void **state UNUSED)
 {

@@ -1,4 +1,4 @@
-#include "report/frame_names.h"
+#include "report/signature/frame_names.h"
 
 #include "unit.h"
 

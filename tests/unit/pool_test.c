@@ -7,7 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "cli/pool.h"
+#include "cli/workers/pool.h"
 
 static bool reads_debuginfo(const struct host *host, const char *path, void (*mishap)(void))
 {

@@ -1,7 +1,7 @@
 // Who reads a core, and with which cache.
 #pragma once
 
-#include "cli/confine.h"
+#include "cli/workers/confine.h"
 
 struct account {
 	struct identity identity;

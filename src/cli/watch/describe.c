@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "report/signature.h"
+#include "report/signature/signature.h"
 
 static const char *format_time(struct arena *arena, uint64_t microseconds)
 {

@@ -70,7 +70,7 @@ static bool agrees_with_file_name(const struct entry *entry)
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	const char *name = entry->core_path ? basename(entry->core_path) : "";
 
-	if (strncmp(name, "core.", strlen("core.")) != 0)
+	if (!has_prefix(name, "core."))
 		return false;
 
 	const char *rest = strchrnul(name + strlen("core."), '.');

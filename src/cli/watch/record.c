@@ -6,9 +6,9 @@
 
 #include "cli/input.h"
 #include "cli/message.h"
-#include "cli/pool.h"
 #include "cli/watch/describe.h"
 #include "cli/watch/dump.h"
+#include "cli/workers/pool.h"
 
 // With less free space than this, an analysis that failed is blamed on the disk and tried again.
 #define LIMIT_FREE_SPACE (16 * MIB)

@@ -1,0 +1,348 @@
+#include "report/cause/last_words.h"
+
+#include <signal.h>
+
+#include "report/cause/scene.h"
+#include "report/signature/frame_names.h"
+#include "report/signature/shape.h"
+#include "runtime/exception.h"
+#include "runtime/messages.h"
+#include "runtime/search.h"
+
+// From abort() to the system call.
+#define LIMIT_ABORT_FRAMES 6
+
+static const char raisers[] =
+	"abort raise gsignal kill tkill tgkill pthread_kill __pthread_kill* runtime.raise*";
+static const char throwers[] = "__cxa_throw std::rethrow_exception*";
+static const char terminators[] = "std::terminate std::__terminate __cxxabiv1::__terminate "
+				  "__cxa_call_terminate __gnu_cxx::__verbose_terminate_handler*";
+static const char rust_panickers[] = "*rust_begin_unwind std::panicking::rust_panic_with_hook "
+				     "std::panicking::panic_with_hook rust_panic *::rust_panic";
+static const char sanitizer_exits[] = "__sanitizer::Abort __sanitizer::Die __ubsan_handle_*";
+
+// Checks whose name says all that there is to say, in any C library.
+static const struct check {
+	const char *functions;
+	enum cause cause;
+	const char *what;
+} checks[] = {
+	{ "__assert_fail __assert_perror_fail __assert std::__glibcxx_assert_fail "
+	  "g_assertion_message*",
+	  CAUSE_ASSERTION, "assertion failed" },
+	{ "__stack_chk_fail*", CAUSE_STACK_SMASHING, "stack smashing detected" },
+	{ "__chk_fail", CAUSE_BUFFER_OVERFLOW, "buffer overflow detected" },
+	{ "malloc_printerr", CAUSE_HEAP_CORRUPTION, "heap corruption" },
+	{ "__cxa_pure_virtual", CAUSE_ABORT, "call of a pure virtual function" },
+	{ "__aeabi_idiv0 __aeabi_ldiv0", CAUSE_DIVIDE_BY_ZERO, "integer division by zero" },
+};
+
+static const char heap_complaints[] = "malloc* free(* realloc(* double* corrupted* munmap_chunk* "
+				      "mremap_chunk* invalid* break* _int_* int_mallinfo* tcache* "
+				      "__malloc_info*";
+
+// The frame that called abort(); `end` or beyond if that is not known.
+static size_t abort_caller(const struct scene *scene)
+{
+	size_t abort = scene_find(scene, "abort");
+
+	return abort == NOWHERE ? NOWHERE : scene_caller(scene, abort);
+}
+
+bool frames_show_abort(struct process *process, const struct stack *stack, size_t first)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
+	return scene_find(&scene, "abort runtime.dieFromSignal runtime.raise*") != NOWHERE;
+}
+
+bool frames_may_raise(struct process *process, const struct stack *stack, size_t first)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
+	return scene_find(&scene, raisers) != NOWHERE || scene_find(&scene, "*") == NOWHERE;
+}
+
+static const char *joined(const struct scene *scene, const char *start, const char *rest)
+{
+	return rest ? arena_printf(&scene->process->arena, "%s: %s", start, rest) : start;
+}
+
+static bool judge_go(const struct scene *scene, struct verdict *verdict)
+{
+	size_t fatal = scene_find(scene, "runtime.fatalpanic");
+	size_t panic = scene_find(scene, "runtime.gopanic panic");
+	size_t thrown = scene_find(scene, "runtime.throw runtime.fatal");
+	struct process *process = scene->process;
+
+	if (thrown != NOWHERE)
+		verdict->message = go_fatal_message(process, scene_memory(scene, thrown, thrown));
+	else if (fatal < panic && panic != NOWHERE)
+		verdict->message = go_panic_message(process, scene_memory(scene, fatal, panic));
+	else if (fatal == NOWHERE && scene_find(scene, "runtime.fatalthrow*") == NOWHERE)
+		return false;
+	verdict->cause = CAUSE_PANIC;
+	verdict->what =
+		joined(scene, thrown != NOWHERE ? "fatal error" : "panic", verdict->message);
+	if (thrown != NOWHERE && verdict->message) {
+		if (!strcmp(verdict->message, "stack overflow"))
+			verdict->cause = CAUSE_STACK_OVERFLOW;
+		else if (strstr(verdict->message, "deadlock!"))
+			verdict->cause = CAUSE_DEADLOCK;
+	}
+	return true;
+}
+
+static bool judge_rust(const struct scene *scene, struct verdict *verdict)
+{
+	size_t panic = scene_find(scene, rust_panickers);
+	size_t hook = scene_find(scene, "*panic_with_hook");
+
+	if (panic == NOWHERE)
+		return false;
+	if (hook != NOWHERE && scene_caller(scene, hook) < scene->end) {
+		size_t closure = scene_caller(scene, hook);
+
+		verdict->message =
+			rust_panic_message(scene->process, scene_memory(scene, closure, closure));
+	}
+	verdict->cause = CAUSE_PANIC;
+	verdict->what = joined(scene, "panic", verdict->message);
+	verdict->first_frame = hook != NOWHERE ? hook : panic;
+	return true;
+}
+
+static bool shows_sanitizer(const struct scene *scene)
+{
+	size_t caller = abort_caller(scene);
+	const struct module *module = scene_module(scene, caller);
+	// A sanitizer also wraps the program's own abort(), but in a function that it exports.
+	bool is_stripped_runtime = module_is_runtime(module) && strstr(module->path, "san.so") &&
+				   !scene_name(scene, caller);
+
+	return is_stripped_runtime || scene_find(scene, sanitizer_exits) != NOWHERE;
+}
+
+static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
+{
+	struct arena *arena = &scene->process->arena;
+	size_t handler = scene_find(scene, "__ubsan_handle_*");
+	bool is_named = shows_sanitizer(scene);
+
+	// In a stripped program, only its report gives a sanitizer away.
+	if (!is_named && scene_name(scene, abort_caller(scene)))
+		return false;
+	verdict->message = sanitizer_message(
+		scene->process, scene_memory(scene, scene->first, scene->end - 1), is_named);
+	if (!is_named && !verdict->message)
+		return false;
+	verdict->cause = CAUSE_SANITIZER;
+	verdict->hides_machinery = !is_named;
+	if (verdict->message) {
+		const char *kind = strchr(verdict->message, ' ') + 1;
+
+		kind += has_prefix(kind, "attempting ") ? strlen("attempting ") : 0;
+		verdict->detail = arena_strndup(arena, kind, strcspn(kind, " :"));
+	} else if (handler != NOWHERE) {
+		const char *kind = scene_name(scene, handler) + strlen("__ubsan_handle_");
+		const char *end = strstr(kind, "_v1") ?: strstr(kind, "_abort") ?: strchr(kind, 0);
+
+		verdict->detail = arena_strndup(arena, kind, (size_t)(end - kind));
+		verdict->message = joined(scene, "UndefinedBehaviorSanitizer", verdict->detail);
+	}
+	verdict->what = verdict->message ?: "a sanitizer's report";
+	// What lies before the sanitizer's last function is its own, whatever it is called.
+	for (size_t i = scene->first; i < scene->end; i++) {
+		if (name_matches(scene_name(scene, i), "__asan::Report* __asan_report_* __ubsan_*"))
+			verdict->first_frame = i;
+	}
+	return true;
+}
+
+static bool find_exception(const struct scene *scene, size_t thrower, bool is_thorough,
+			   struct exception *ret)
+{
+	uint64_t thread_pointer = scene->process->core->threads.items[0].thread_pointer;
+
+	if (thread_pointer &&
+	    exception_of_thread(scene->process, thread_pointer, vec_last(&scene->stack->frames)->sp,
+				is_thorough, ret))
+		return true;
+	return thrower != NOWHERE &&
+	       exception_in_frames(scene->process, scene_memory(scene, scene->first, thrower), ret);
+}
+
+// Where nothing has a name, an abort() in a catch block looks much the same. But only an uncaught
+// exception has its terminate handler on the stack.
+static bool runs_terminate_handler(const struct scene *scene, const struct exception *exception)
+{
+	for (size_t i = scene->first; i < MIN(scene->end, scene->first + LIMIT_ABORT_FRAMES); i++) {
+		if (code_belongs_to(scene->process, frame_addr(&scene->stack->frames.items[i]),
+				    exception->terminate_handler))
+			return true;
+	}
+	return false;
+}
+
+static bool judge_exception(const struct scene *scene, struct verdict *verdict)
+{
+	size_t thrower = scene_find(scene, throwers);
+	size_t terminator = scene_find(scene, terminators);
+	size_t named = thrower != NOWHERE ? thrower : terminator;
+	struct exception exception = { 0 };
+
+	if ((named == NOWHERE && scene_name(scene, abort_caller(scene))) ||
+	    scene_find(scene, "__cxa_pure_virtual") != NOWHERE)
+		return false;
+
+	bool is_found = find_exception(scene, thrower, named != NOWHERE, &exception);
+
+	if (named == NOWHERE && !(is_found && runs_terminate_handler(scene, &exception)))
+		return false;
+	if (named != NOWHERE)
+		verdict->first_frame = named;
+	verdict->hides_machinery = named == NOWHERE;
+	if (!is_found && thrower == NOWHERE) {
+		verdict->what = "std::terminate";
+		return true;
+	}
+	verdict->cause = CAUSE_UNCAUGHT_EXCEPTION;
+	verdict->what = "uncaught exception";
+	if (is_found) {
+		struct arena *arena = &scene->process->arena;
+
+		verdict->message = joined(scene, exception.type, exception.text);
+		verdict->what = arena_printf(arena, "uncaught %s", verdict->message);
+		verdict->detail = name_normalize(arena, exception.type);
+	}
+	return true;
+}
+
+static bool judge_check(const struct scene *scene, struct verdict *verdict)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		size_t found = scene_find(scene, checks[i].functions);
+
+		if (found != NOWHERE) {
+			verdict->cause = checks[i].cause;
+			verdict->what = checks[i].what;
+			verdict->first_frame = found + 1;
+			return true;
+		}
+	}
+	return false;
+}
+
+// glibc keeps its last message for good, so it counts only if glibc itself called abort().
+static const char *libc_message(const struct scene *scene, struct module *libc, bool is_nameless)
+{
+	size_t caller = abort_caller(scene);
+
+	if (!libc || (caller == NOWHERE && !is_nameless))
+		return NULL;
+	if (caller < scene->end &&
+	    (scene_module(scene, caller) != libc ||
+	     (libc->is_executable &&
+	      !name_matches(scene_name(scene, caller), "__libc_* __assert* __malloc_*"))))
+		return NULL;
+	return abort_message(scene->process, libc);
+}
+
+static void judge_libc_message(const struct scene *scene, const char *text, struct verdict *verdict)
+{
+	struct arena *arena = &scene->process->arena;
+	size_t length = strlen(text);
+	const char *message =
+		arena_strndup(arena, text, length - (length && text[length - 1] == '\n'));
+	const char *start = strstr(message, "Assertion `");
+	const char *end = start ? strrchr(start, '\'') : NULL;
+	bool is_allocators =
+		has_prefix(message, "Fatal glibc error: malloc") ||
+		(start && strstr(message, " malloc.c:") && verdict->cause == CAUSE_ABORT);
+
+	verdict->message = message;
+	if (end && !is_allocators) {
+		start += strlen("Assertion `");
+		verdict->cause = CAUSE_ASSERTION;
+		verdict->detail = arena_strndup(arena, start, (size_t)(end - start));
+		verdict->what = arena_printf(arena, "assertion `%s` failed", verdict->detail);
+	} else if (has_prefix(message, "*** stack smashing detected")) {
+		verdict->cause = CAUSE_STACK_SMASHING;
+		verdict->what = "stack smashing detected";
+	} else if (has_prefix(message, "*** buffer overflow detected")) {
+		verdict->cause = CAUSE_BUFFER_OVERFLOW;
+		verdict->what = "buffer overflow detected";
+	} else if (verdict->cause != CAUSE_ASSERTION &&
+		   (is_allocators || name_matches(message, heap_complaints))) {
+		verdict->cause = CAUSE_HEAP_CORRUPTION;
+		verdict->what = joined(scene, "heap corruption", message);
+	} else {
+		verdict->what = joined(scene, "abort", message);
+	}
+}
+
+void last_words_judge(struct process *process, const struct stack *stack, int signal,
+		      struct verdict *verdict)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, verdict->first_frame, LIMIT_DYING_FRAMES);
+	if (scene.first == scene.end)
+		return;
+	if (signal != SIGABRT) {
+		judge_check(&scene, verdict);
+		return;
+	}
+
+	// A stack that ends too soon to reach abort() says no more than one without names.
+	bool is_cut_short = stack->stop_reason != STOP_OUTERMOST &&
+			    stack->frames.count - scene.first < LIMIT_ABORT_FRAMES / 2;
+	bool is_nameless = is_cut_short || scene_find(&scene, raisers) == NOWHERE;
+
+	if (judge_go(&scene, verdict) || judge_rust(&scene, verdict) ||
+	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, verdict))
+		return;
+	judge_check(&scene, verdict);
+
+	const char *message = libc_message(&scene, process_libc(process), is_nameless);
+
+	if (message)
+		judge_libc_message(&scene, message, verdict);
+	verdict->hides_machinery = verdict->cause == CAUSE_ABORT;
+}
+
+void last_words_judge_trap(struct process *process, const struct stack *stack, int signal,
+			   struct verdict *verdict)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, verdict->first_frame, 2);
+	if (judge_check(&scene, verdict))
+		return;
+
+	// Of musl's functions without an exported name, only the allocator's trap.
+	const struct module *module = scene_module(&scene, scene.first);
+	const char *name = scene_name(&scene, scene.first);
+	bool is_musl = module_is_runtime(module) && strstr(module->path, "musl");
+
+	if (module == process_libc(process) && signal != SIGTRAP &&
+	    (name ? name_matches(name, "get_meta* __libc_free __libc_realloc __libc_malloc_impl "
+				       "free malloc realloc nontrivial_free alloc_slot enframe*")
+		  : is_musl)) {
+		verdict->cause = CAUSE_HEAP_CORRUPTION;
+		verdict->what = "heap corruption";
+	}
+}
+
+const char *last_words_of_handler(struct process *process, const struct stack *stack,
+				  size_t faulted)
+{
+	struct scene scene;
+
+	scene_init(&scene, process, stack, 0, MIN(faulted, LIMIT_DYING_FRAMES));
+	if (scene.first == scene.end || !shows_sanitizer(&scene))
+		return NULL;
+	return sanitizer_message(process, scene_memory(&scene, 0, scene.end - 1), true);
+}
