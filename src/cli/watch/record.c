@@ -1,16 +1,18 @@
 #include "cli/watch/record.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
+#include "cli/folders.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/watch/describe.h"
 #include "cli/watch/dump.h"
 #include "cli/workers/pool.h"
 
-// With less free space than this, an analysis that failed is blamed on the disk and tried again.
+// With less free space than this, a disk is full. With more, what does not fit is too large.
 #define LIMIT_FREE_SPACE (16 * MIB)
 #define LIMIT_REPORT_SIZE (1 * GIB) // 10,000 threads of 100 frames take about 300 MiB
 
@@ -21,6 +23,7 @@ struct crash {
 	struct dump dump;
 	struct error no_core; // why `dump` has none, or why it gave no report
 	struct archive archive;
+	bool disk_was_full; // at the start
 };
 
 static void crash_deinit(struct crash *crash)
@@ -104,12 +107,55 @@ static bool publish_without_core(struct crash *crash, struct error *error)
 	return done;
 }
 
-static bool disk_is_full(int folder)
+static bool is_full(const char *folder)
 {
 	struct statvfs disk;
 
-	return fstatvfs(folder, &disk) == 0 && (disk.f_bavail * disk.f_frsize < LIMIT_FREE_SPACE ||
-						(disk.f_files && !disk.f_favail));
+	if (statvfs(folder, &disk) < 0)
+		return false;
+	return disk.f_bavail * disk.f_frsize < LIMIT_FREE_SPACE || (disk.f_files && !disk.f_favail);
+}
+
+static bool disk_is_full(const struct recorder *recorder)
+{
+	return is_full(recorder->folder_path) || is_full(scratch_folder());
+}
+
+// A worker passes on the text of a failure, and no errno.
+static bool lacked_space(const struct error *failure)
+{
+	return strstr(failure->message, strerror(ENOSPC)) != NULL;
+}
+
+// Only a full disk is worth waiting for: the crashes after this one wait too.
+static bool do_without_core(struct crash *crash, struct error *error)
+{
+	if (lacked_space(&crash->no_core) &&
+	    (crash->disk_was_full || disk_is_full(crash->recorder)))
+		return error_set(error, "%s", crash->no_core.message);
+	return publish_without_core(crash, error);
+}
+
+static bool publish_outcome(struct crash *crash, struct outcome *outcome, struct error *error)
+{
+	const struct digest *digest = &outcome->digest;
+	struct bytes json;
+
+	if (outcome->kind != OUTCOME_REPORT ||
+	    !input_read_all(outcome->rendered, LIMIT_REPORT_SIZE, &json, &outcome->error)) {
+		error_set(&crash->no_core, "the core could not be analysed: %s",
+			  outcome->error.message);
+		return do_without_core(crash, error);
+	}
+
+	bool done =
+		publish(crash, json, digest->fingerprint, digest->cause, digest->summary, error);
+
+	free((void *)json.data);
+	if (done || !lacked_space(error))
+		return done;
+	crash->no_core = *error;
+	return do_without_core(crash, error);
 }
 
 static bool analyze_and_publish(struct crash *crash, struct error *error)
@@ -129,39 +175,26 @@ static bool analyze_and_publish(struct crash *crash, struct error *error)
 	};
 	struct pool *pool = pool_open(&settings, 1, NULL);
 	CLEANUP(outcome_deinit) struct outcome outcome;
-	struct bytes json;
 
 	pool_submit(pool, take_fd(&crash->dump.fd), crash->dump.path, false);
 	pool_next(pool, &outcome);
 	pool_close(pool);
-	if (outcome.kind == OUTCOME_REPORT &&
-	    input_read_all(outcome.rendered, LIMIT_REPORT_SIZE, &json, &outcome.error)) {
-		bool done = publish(crash, json, outcome.digest.fingerprint, outcome.digest.cause,
-				    outcome.digest.summary, error);
-
-		free((void *)json.data);
-		return done;
-	}
-	if (disk_is_full(recorder->folder))
-		return error_set(error, "the disk is full: %s", outcome.error.message);
-	error_set(&crash->no_core, "the core could not be analysed: %s", outcome.error.message);
-	return publish_without_core(crash, error);
+	return publish_outcome(crash, &outcome, error);
 }
 
-// False only if the core is there and may be had later.
-static bool open_core(struct crash *crash, const struct journal *journal, struct error *error)
+static void open_core(struct crash *crash, const struct journal *journal)
 {
 	if (crash->entry.core_path) {
 		dump_open_file(&crash->entry, SYSTEMD_CORE_FOLDER, &crash->dump, &crash->no_core);
-		return true;
+		return;
 	}
 
 	struct bytes core = journal_field(journal, "COREDUMP");
 
 	if (core.data)
-		return dump_copy_field(&crash->entry, core, &crash->dump, error);
-	error_set(&crash->no_core, "systemd-coredump stored no core");
-	return true;
+		dump_copy_field(&crash->entry, core, &crash->dump, &crash->no_core);
+	else
+		error_set(&crash->no_core, "systemd-coredump stored no core");
 }
 
 static bool load(struct crash *crash, const struct journal_place *place, bool with_core,
@@ -175,11 +208,10 @@ static bool load(struct crash *crash, const struct journal_place *place, bool wi
 	if (result != JOURNAL_FOUND)
 		return false;
 	crash->entry = entry_read(&journal, &crash->arena);
-	if (crash->entry.origin == ORIGIN_FORGED)
-		return true;
-	if (with_core)
-		return open_core(crash, &journal, error);
-	error_set(&crash->no_core, "corewalk was killed each time it tried the core");
+	if (!with_core)
+		error_set(&crash->no_core, "corewalk was killed each time it tried the core");
+	else if (crash->entry.origin != ORIGIN_FORGED)
+		open_core(crash, &journal);
 	return true;
 }
 
@@ -188,6 +220,7 @@ bool record_entry(const struct recorder *recorder, const struct journal_place *p
 {
 	CLEANUP(crash_deinit) struct crash crash = { .recorder = recorder, .dump.fd = -1 };
 
+	crash.disk_was_full = disk_is_full(recorder);
 	if (!load(&crash, place, with_core, error))
 		return false;
 	if (crash.entry.origin == ORIGIN_FORGED ||
@@ -200,6 +233,6 @@ bool record_entry(const struct recorder *recorder, const struct journal_place *p
 	if (!archive_init(&crash.archive, recorder->folder, recorder->limits, error))
 		return false;
 	if (crash.dump.fd < 0)
-		return publish_without_core(&crash, error);
+		return do_without_core(&crash, error);
 	return analyze_and_publish(&crash, error);
 }
