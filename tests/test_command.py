@@ -212,7 +212,7 @@ def test_debuginfo_that_exhausts_the_worker_costs_only_its_lines(tmp_path):
 
 @without_sanitizer
 def test_it_runs_under_qemu_user(ledger_core):
-    emulated = cores.run(f"qemu-{os.uname().machine}", COREWALK, ledger_core)
+    emulated = cores.run(f"qemu-{os.uname().machine}", COREWALK, "--sysroot=/", ledger_core)
     assert emulated == corewalk(ledger_core).stdout.decode()
 
 

@@ -2,15 +2,15 @@
 #include "unit.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 
+#include "folder.h"
 #include "image/store.h"
 
 struct bench {
 	struct arena arena;
-	const char *folder;
+	char *folder;
 	struct elf_file *self;
 	struct search_paths paths;
 	struct host host;
@@ -21,15 +21,10 @@ static int set_up(void **state)
 {
 	struct bench *bench = *state = NEW(struct bench);
 
-	bench->folder = mkdtemp(arena_printf(&bench->arena, "%s/corewalk-XXXXXX", P_tmpdir));
+	bench->folder = make_test_folder();
 	bench->self = elf_file_open(open("/proc/self/exe", O_RDONLY), "self");
 	bench->store = image_store_open(&bench->paths, NULL, &bench->host);
 	return 0;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-	return remove(path);
 }
 
 static int tear_down(void **state)
@@ -38,7 +33,7 @@ static int tear_down(void **state)
 
 	image_store_close(bench->store);
 	elf_file_close(bench->self);
-	nftw(bench->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+	remove_test_folder(bench->folder);
 	arena_deinit(&bench->arena);
 	free(bench);
 	return 0;

@@ -136,7 +136,5 @@ bool confine(const struct confinement *confinement, struct error *error)
 
 	if (abi > 0 && !restrict_files(abi, confinement->writable_folder, error))
 		return false;
-	// seccomp cannot see the flags of openat2, and Landlock governs O_TRUNC only from ABI 3.
-	return syscall_filter_install(abi >= 3 || confinement->has_sysroot, is_sanitized()) ||
-	       failed_to("seccomp", error);
+	return syscall_filter_install(is_sanitized()) || failed_to("seccomp", error);
 }

@@ -16,7 +16,6 @@ struct confinement {
 	const struct identity *identity; // or NULL to stay the same user
 	const char *writable_folder;	 // or NULL
 	uint64_t memory;		 // bytes
-	bool has_sysroot;
 };
 
 // Cannot be undone, and must come before any thread. Landlock and seccomp are left out where the

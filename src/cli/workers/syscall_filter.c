@@ -133,7 +133,7 @@ static void emit_conditions(struct program *program)
 		emit_condition(program, &conditions[i]);
 }
 
-bool syscall_filter_install(bool with_openat2, bool for_sanitizer)
+bool syscall_filter_install(bool for_sanitizer)
 {
 	struct program program = { 0 };
 
@@ -142,8 +142,6 @@ bool syscall_filter_install(bool with_openat2, bool for_sanitizer)
 	emit(&program, BPF_RET, REFUSE, 0, 0);
 	emit_load(&program, offsetof(struct seccomp_data, nr));
 	emit_allowed(&program, allowed, ARRAY_SIZE(allowed));
-	if (with_openat2)
-		emit_allowed(&program, &(uint16_t){ SYS_openat2 }, 1);
 	if (for_sanitizer)
 		emit_allowed(&program, allowed_for_sanitizer, ARRAY_SIZE(allowed_for_sanitizer));
 	emit_conditions(&program);

@@ -4,4 +4,4 @@
 #include <stdbool.h>
 
 // True also if the kernel has no seccomp. Else false, with errno set.
-bool syscall_filter_install(bool with_openat2, bool for_sanitizer);
+bool syscall_filter_install(bool for_sanitizer);

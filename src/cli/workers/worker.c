@@ -260,7 +260,7 @@ void worker_run(const struct worker_settings *settings, int channel, struct boar
 		const struct map *fatal_debuginfo)
 {
 	struct confinement confinement = { settings->identity, settings->cache_folder,
-					   settings->memory, settings->paths.sysroot != NULL };
+					   settings->memory };
 	struct worker worker = {
 		.settings = settings,
 		.fatal_debuginfo = fatal_debuginfo,
