@@ -65,6 +65,15 @@ def test_compressed_gcore(tmp_path, gcore):
     assert report(packed)["threads"] == report(gcore)["threads"]
 
 
+@pytest.mark.parametrize("tool", COMPRESSORS)
+def test_a_wrong_checksum_does_not_cost_a_gcore_its_notes(tmp_path, gcore, tool):
+    packed = bytearray(compress(tool, gcore.read_bytes()))
+    packed[-2] ^= 0xFF
+    parsed = report(written(tmp_path / "core", packed))
+    assert parsed["threads"] == report(gcore)["threads"]
+    assert any(f"the {tool} data is damaged" in warning for warning in parsed["warnings"])
+
+
 def test_a_cut_gcore_has_lost_its_threads(tmp_path, gcore):
     cut = written(tmp_path / "core", gcore.read_bytes()[:100_000])
     assert "truncated before its threads' registers, which gdb writes last" in refusal(cut)

@@ -3,6 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+// A core of untouched memory compresses as well as a bomb does, so only size tells them apart. A
+// stream may give this much, and beyond it this many times what it has taken from the file.
+#define LIMIT_FREE_EXPANSION (200 * GIB)
+#define LIMIT_EXPANSION_RATIO 1000
+
 // Of a frame's header: ISA-L 2.30 misreads a gzip header that arrives in pieces.
 #define HEADER_ROOM (8 * KIB)
 
@@ -13,6 +18,7 @@ struct stream *stream_open(int fd, const struct codec *codec)
 	stream->fd = fd;
 	stream->codec = codec;
 	stream->decoder = codec->open();
+	stream->is_between_frames = true;
 	return stream;
 }
 
@@ -30,11 +36,14 @@ static void refill(struct stream *stream)
 	ssize_t count = TEMP_FAILURE_RETRY(
 		pread(stream->fd, stream->input, sizeof(stream->input), (off_t)from));
 
-	if (count < 0) {
-		stream->status = STREAM_UNREADABLE;
+	if (count <= 0) {
+		stream->status = count ? STREAM_UNREADABLE : STREAM_ENDED;
 		stream->read_error = errno;
 		return;
 	}
+	// libzstd and liblz4 disown the output of a call that meets a wrong checksum, so the file's
+	// last byte has to come in a call of its own.
+	count -= count > 1;
 	stream->pending = (struct bytes){ stream->input, (size_t)count };
 	stream->file_position = from + (size_t)count;
 }
@@ -46,6 +55,7 @@ static void skip_padding(struct stream *stream)
 		stream->pending = bytes_slice(stream->pending, 1, SIZE_MAX);
 }
 
+// More input is read only once the decoder has given all that it can without.
 static void step(struct stream *stream, struct codec_buffers *buffers)
 {
 	size_t room = buffers->room;
@@ -57,10 +67,12 @@ static void step(struct stream *stream, struct codec_buffers *buffers)
 
 	stream->pending = buffers->in;
 	stream->is_between_frames = outcome == CODEC_FRAME_END;
-	if (outcome == CODEC_DAMAGED)
+	if (outcome == CODEC_FRAME_END || (outcome == CODEC_WITHIN_FRAME && !is_stuck))
+		return;
+	if (outcome == CODEC_DAMAGED || stream->pending.size)
 		stream->status = STREAM_DAMAGED;
-	else if (is_stuck && !stream->is_between_frames)
-		stream->status = stream->pending.size ? STREAM_DAMAGED : STREAM_ENDED;
+	else
+		refill(stream);
 }
 
 // False if the file holds no further frame.
@@ -70,10 +82,7 @@ static bool reach_frame(struct stream *stream)
 		skip_padding(stream);
 		if (stream->pending.size < HEADER_ROOM)
 			refill(stream);
-	} while (stream->status == STREAM_FLOWING && stream->pending.size &&
-		 stream->pending.data[0] == 0);
-	if (stream->status == STREAM_FLOWING && stream->pending.size == 0)
-		stream->status = STREAM_ENDED;
+	} while (stream->status == STREAM_FLOWING && stream->pending.data[0] == 0);
 	return stream->status == STREAM_FLOWING;
 }
 
@@ -81,12 +90,10 @@ size_t stream_read(struct stream *stream, void *buffer, size_t size)
 {
 	struct codec_buffers buffers = { .out = buffer, .room = size };
 
+	if (stream->position > LIMIT_FREE_EXPANSION + LIMIT_EXPANSION_RATIO * stream->file_position)
+		stream->status = STREAM_EXCESSIVE;
 	while (buffers.room && stream->status == STREAM_FLOWING) {
-		if (stream->is_between_frames && !reach_frame(stream))
-			break;
-		if (stream->pending.size == 0)
-			refill(stream);
-		if (stream->status == STREAM_FLOWING)
+		if (!stream->is_between_frames || reach_frame(stream))
 			step(stream, &buffers);
 	}
 	stream->position += size - buffers.room;

@@ -7,6 +7,7 @@ enum stream_status {
 	STREAM_FLOWING,
 	STREAM_ENDED, // perhaps early: only the core's headers can tell
 	STREAM_DAMAGED,
+	STREAM_EXCESSIVE,  // it expands as only a bomb does
 	STREAM_UNREADABLE, // `read_error` says why
 };
 

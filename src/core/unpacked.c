@@ -200,6 +200,8 @@ const char *unpacked_failure(const struct unpacked *unpacked)
 {
 	if (unpacked->pass->status == STREAM_DAMAGED)
 		return "its compressed data is damaged";
+	if (unpacked->pass->status == STREAM_EXCESSIVE)
+		return "it expands beyond the limit for a file of its size";
 	if (unpacked->pass->status == STREAM_UNREADABLE)
 		return strerror(unpacked->pass->read_error);
 	return unpacked->failure;
@@ -221,7 +223,7 @@ uint64_t unpacked_finish(struct unpacked *unpacked, uint64_t size, const struct 
 		warnings_add(unpacked->warnings,
 			     "the %s data is damaged, so some of the core's memory may be wrong",
 			     pass->codec->name);
-	else if (pass->status == STREAM_UNREADABLE)
+	else if (pass->status == STREAM_UNREADABLE || pass->status == STREAM_EXCESSIVE)
 		warnings_add(unpacked->warnings, "the core cannot be read to its end: %s",
 			     unpacked_failure(unpacked));
 	return unpacked->size;
