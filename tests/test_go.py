@@ -5,7 +5,8 @@ import os
 import pytest
 
 import cores
-from product import frame_of, frames_between, functions, report
+from cores.layers import put
+from product import frame_of, frames_between, functions, module_of, report
 
 # Go raises its last signal from a handler, which gdb cannot be told to wait for.
 pytestmark = cores.needs_kernel_cores
@@ -66,3 +67,13 @@ def test_a_stack_overflow_leads_back_to_the_goroutine(build, tmp_path):
 def test_a_fault_in_c_leads_back_to_the_goroutine(build, tmp_path, kind):
     thread = thread_with("main.main", tmp_path, build("goroutines_cgo.go", kind))
     assert "main.callC" in frames_between(thread, "runtime.cgocall", "main.main")
+
+
+def test_search_tells_renamed_builds_apart_by_gos_own_id(build, tmp_path):
+    program = put(build("goroutines.go", "stripped"), tmp_path / "run/server")
+    core = cores.crash(program.parent, program, "nil", env={"GOTRACEBACK": "crash"})
+    right = put(program, tmp_path / "tree/2")
+    for place in program, tmp_path / "tree/1":
+        put(build("goroutines.go", "plain"), place)
+    assert module_of(report(core), "server")["status"] == "missing"
+    assert module_of(report(core, "--search", right.parent), "server")["binary"] == str(right)

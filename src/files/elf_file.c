@@ -2,41 +2,42 @@
 
 #include <stdio.h>
 
-#include "core/elf_records.h"
+#define NOTE_TYPE_GO_ID 4
 
-static struct bytes build_id_in_notes(struct bytes notes, uint64_t alignment,
-				      struct byte_format format)
+void build_ids_take(const struct elf_note *note, struct bytes *build_id, struct bytes *go_id)
 {
-	struct cursor in = cursor_over(notes, format);
+	if (note->type == NT_GNU_BUILD_ID && elf_note_is_from(note, ELF_NOTE_GNU) &&
+	    note->body.size <= LIMIT_BUILD_ID_SIZE && !build_id->size)
+		*build_id = note->body;
+	if (note->type == NOTE_TYPE_GO_ID && elf_note_is_from(note, "Go") && !go_id->size)
+		*go_id = note->body;
+}
+
+static void read_notes(struct elf_file *file, struct bytes notes, uint64_t alignment)
+{
+	struct cursor in = cursor_over(notes, file->format);
 	struct elf_note note;
 
-	while (elf_note_next(&in, alignment, &note)) {
-		if (note.type == NT_GNU_BUILD_ID && elf_note_is_from(&note, ELF_NOTE_GNU) &&
-		    note.body.size <= LIMIT_BUILD_ID_SIZE)
-			return note.body;
-	}
-	return (struct bytes){ 0 };
+	while (elf_note_next(&in, alignment, &note))
+		build_ids_take(&note, &file->build_id, &file->go_id);
 }
 
 // Sections come first, because the program headers of a debug file describe the binary.
-static struct bytes find_build_id(const struct elf_file *file)
+static void find_build_ids(struct elf_file *file)
 {
-	struct bytes id = { 0 };
 	struct elf_section section;
 	GElf_Phdr segment;
 
-	for (size_t i = 1; !id.size && elf_file_section_at(file, i, &section); i++) {
+	for (size_t i = 1; !file->build_id.size && elf_file_section_at(file, i, &section); i++) {
 		if (section.header.sh_type == SHT_NOTE)
-			id = build_id_in_notes(section.bytes, section.header.sh_addralign,
-					       file->format);
+			read_notes(file, section.bytes, section.header.sh_addralign);
 	}
-	for (size_t i = 0; !id.size && elf_file_segment_at(file, i, &segment); i++) {
+	for (size_t i = 0; !file->build_id.size && elf_file_segment_at(file, i, &segment); i++) {
 		if (segment.p_type == PT_NOTE)
-			id = build_id_in_notes(
-				bytes_slice(file->bytes, segment.p_offset, segment.p_filesz),
-				segment.p_align, file->format);
+			read_notes(file,
+				   bytes_slice(file->bytes, segment.p_offset, segment.p_filesz),
+				   segment.p_align);
 	}
-	return id;
 }
 
 // Completes a file whose `elf` is open, or closes it.
@@ -54,7 +55,7 @@ static struct elf_file *read_header(struct elf_file *file)
 		.word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 		.big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB,
 	};
-	file->build_id = find_build_id(file);
+	find_build_ids(file);
 	return file;
 }
 

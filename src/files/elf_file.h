@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "arch/arch.h"
+#include "core/elf_records.h"
 
 // Linkers write 8 to 32 bytes. It becomes a file name, of two digits a byte.
 #define LIMIT_BUILD_ID_SIZE 64
@@ -19,7 +20,12 @@ struct elf_file {
 	uint16_t type, machine;
 	struct byte_format format;
 	struct bytes build_id;
+	// Go's own, for want of a build-id. It only helps to find a file: Bazel gives all the same.
+	struct bytes go_id;
 };
+
+// Sets whichever of the two the note holds, unless that is already set.
+void build_ids_take(const struct elf_note *note, struct bytes *build_id, struct bytes *go_id);
 
 // NULL if it is no ELF file. The first takes over `fd`, even then; the second copies the bytes.
 struct elf_file *elf_file_open(int fd, const char *path);

@@ -188,7 +188,7 @@ struct elf_file *finder_find_binary(struct finder *finder, const struct image_re
 	search_layouts(&search, ".debug"); // may be a whole, unstripped copy
 	if (path)
 		search_tree_by_name(&search, basename(path));
-	search_tree_by_id(&search);
+	search_tree_by_id(&search, request->build_id.size ? request->build_id : request->go_id);
 	search_servers(&search, DOWNLOAD_BINARY);
 	return end_with_note(&search,
 			     search.best ? NULL : describe_missing_binary(&search, request, path),
@@ -323,7 +323,7 @@ struct elf_file *finder_find_debug_file(struct finder *finder, const struct imag
 	}
 	if ((request->build_id.size || wanted.link) && search.merit < MERIT_ENOUGH)
 		search_by_debug_name(&search, &wanted);
-	search_tree_by_id(&search);
+	search_tree_by_id(&search, request->build_id);
 	search_servers(&search, DOWNLOAD_DEBUGINFO);
 	return end_with_note(
 		&search, search.merit >= MERIT_ENOUGH ? NULL : describe_missing_debuginfo(&search),
@@ -360,7 +360,7 @@ struct elf_file *finder_find_supplement(struct finder *finder, const struct elf_
 	search_layouts(&search, ".debug");
 	search_path(&search, real.root, "%s%s", folder, basename(link));
 	search_tree_by_name(&search, basename(link));
-	search_tree_by_id(&search);
+	search_tree_by_id(&search, build_id);
 	search_servers(&search, DOWNLOAD_DEBUGINFO);
 	return search_end(&search);
 }

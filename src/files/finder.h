@@ -18,6 +18,7 @@ struct image_request {
 	const struct arch *arch;
 	const char *path;      // as the core has it, with any " (deleted)"; or NULL
 	struct bytes build_id; // empty if the core does not hold it
+	struct bytes go_id;    // likewise
 	bool is_executable;    // so --exe applies
 
 	// Without a build-id: whether the file agrees with what the core does hold.

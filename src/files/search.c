@@ -95,9 +95,6 @@ static void try_place(struct search *search, struct place place)
 		search_remark(search, "%s is not an ELF file", name);
 	else if (fd == -ENODEV || fd == -EISDIR)
 		search_remark(search, "%s is not a regular file", name);
-	else if (place.root && (fd == -ENOSYS || fd == -EPERM))
-		search_remark(search, "--sysroot needs the openat2 system call of Linux 5.6, "
-				      "which is missing or forbidden here");
 	else
 		search_remark(search, "cannot open %s: %s", name, strerror(-fd));
 }
@@ -159,13 +156,12 @@ void search_tree_by_name(struct search *search, const char *name)
 	}
 }
 
-void search_tree_by_id(struct search *search)
+void search_tree_by_id(struct search *search, struct bytes id)
 {
-	struct tree *tree = search->build_id.size ? tree_to_search(search) : NULL;
+	struct tree *tree = id.size ? tree_to_search(search) : NULL;
 
-	for (const struct tree_file *file = tree ? tree_files_with_id(tree, search->build_id)
-						 : NULL;
-	     file; file = file->next_with_id)
+	for (const struct tree_file *file = tree ? tree_files_with_id(tree, id) : NULL; file;
+	     file = file->next_with_id)
 		try_place(search, (struct place){ .path = file->path });
 }
 

@@ -53,7 +53,7 @@ void search_path(struct search *search, const struct root *root, const char *for
 // .build-id/xx/rest`suffix`, in the folders of --search and then in the systems' debug folders.
 void search_layouts(struct search *search, const char *suffix);
 void search_tree_by_name(struct search *search, const char *name);
-void search_tree_by_id(struct search *search);
+void search_tree_by_id(struct search *search, struct bytes id);
 void search_servers(struct search *search, enum download_kind kind);
 
 // For a note: `places`, then the folders and servers that were searched.

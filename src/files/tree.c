@@ -163,8 +163,10 @@ struct tree_file *tree_files_named(struct tree *tree, const char *name)
 // Closes `file`, which may be NULL.
 static struct bytes keep_build_id(struct elf_file *file, struct arena *arena)
 {
-	struct bytes id = file ? file->build_id : (struct bytes){ 0 };
+	struct bytes id = { 0 };
 
+	if (file)
+		id = file->build_id.size ? file->build_id : file->go_id;
 	if (id.size)
 		id.data = arena_copy(arena, id.data, id.size, 1);
 	elf_file_close(file);

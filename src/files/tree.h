@@ -20,7 +20,7 @@ void tree_close(struct tree *tree);
 struct tree_file *tree_files_named(struct tree *tree, const char *name);
 const struct tree_file *tree_files_with_id(struct tree *tree, struct bytes build_id);
 
-// Empty if the file has none.
+// Go's id stands in for a missing one, here and above. Empty if the file has neither.
 struct bytes tree_file_build_id(struct tree *tree, struct tree_file *file);
 
 // False if the folders hold more than can be listed.

@@ -49,11 +49,9 @@ static void read_notes(struct process *process, struct module *module,
 	struct elf_note note;
 
 	while (elf_note_next(&in, notes->alignment, &note)) {
-		if (note.type == NT_GNU_BUILD_ID && elf_note_is_from(&note, "GNU") &&
-		    note.body.size <= LIMIT_BUILD_ID_SIZE && !module->build_id.size)
-			module->build_id = note.body;
-		else if (note.type == NOTE_TYPE_PACKAGE && elf_note_is_from(&note, "FDO") &&
-			 note.body.data && !module->package_note)
+		build_ids_take(&note, &module->build_id, &module->inner->go_id);
+		if (note.type == NOTE_TYPE_PACKAGE && elf_note_is_from(&note, "FDO") &&
+		    note.body.data && !module->package_note)
 			module->package_note = arena_strndup(
 				&process->arena, (const char *)note.body.data, note.body.size);
 	}
@@ -145,6 +143,7 @@ static void find_file(struct process *process, struct module *module)
 		.arch = process->arch,
 		.path = module->inner->core_path,
 		.build_id = module->build_id,
+		.go_id = module->inner->go_id,
 		.is_executable = module->is_executable,
 		.fits = fits,
 		.context = &(struct fitting){ process, module },

@@ -15,6 +15,7 @@ enum anchor {
 
 struct module_private {
 	const char *core_path; // with any " (deleted)"; NULL if the core names no file
+	struct bytes go_id;
 	enum anchor anchor;
 	const struct core_mapping *mapping;
 	uint32_t mapping_flag; // PF_X or PF_W
