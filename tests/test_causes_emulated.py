@@ -1,17 +1,14 @@
 """Causes on other architectures, from qemu's cores, which hold only the signal's number."""
 
 import shutil
-import subprocess
 
 import pytest
 
-import cores
+from cores.emulated import TARGETS, compiler, crash_emulated
 from diagnosed import blamed, builder, has
 from product import report
 
-COMPILERS = {
-    "aarch64": ["aarch64-linux-gnu-gcc"],
-}
+COMPILERS = {machine: [compiler(machine)] for machine in TARGETS}
 CASES = {
     "null_write": ("null-dereference", dict(access="write", address="0x18")),
     "wild_read": ("bad-address", dict(access="read", address="0x12340")),
@@ -30,16 +27,7 @@ def program(tmp_path_factory):
 
 
 def diagnose_emulated(machine, executable, folder, case, env=None):
-    command = [cores.need(f"qemu-{machine}"), "-s", str(256 << 10), executable, case]
-    subprocess.run(
-        command,
-        cwd=folder,
-        env=env or {},
-        preexec_fn=lambda: cores.allow_cores(dump_filter=0),
-        capture_output=True,
-        timeout=300,
-    )
-    (core,) = folder.glob("qemu_*.core")
+    core, _ = crash_emulated(machine, folder, executable, case, env=env)
     parsed = report(core, "--exe", executable)
     shutil.rmtree(folder)
     return parsed

@@ -48,13 +48,8 @@ static void describe_move_wide(uint32_t word, struct insn *insn)
 		insn_add(insn, dst, REG_NONE, (int64_t)(is_wide(word) ? ~imm : (uint32_t)~imm));
 	else if (operation == 2) // movz
 		insn_add(insn, dst, REG_NONE, (int64_t)imm);
-	else { // movk
-		uint64_t field = UINT64_C(0xffff) << (16 * insn_bits(word, 21, 2));
-
-		insn_add_effect(insn, (struct effect){ EFFECT_AND, (int8_t)dst, (int8_t)dst,
-						       REG_NONE, .imm = (int64_t)~field });
-		insn_add(insn, dst, dst, (int64_t)imm);
-	}
+	else // movk
+		insn_insert(insn, dst, UINT64_C(0xffff) << (16 * insn_bits(word, 21, 2)), imm);
 }
 
 static void describe_immediate_group(uint32_t word, uint64_t addr, struct insn *insn)
@@ -183,8 +178,7 @@ static void describe_transfer(uint32_t word, const struct transfer *transfer, st
 
 static struct access base_access(uint32_t word, bool reads)
 {
-	return (struct access){ reads ? ACCESS_READ : ACCESS_WRITE, register_or_sp(word, 5),
-				REG_NONE, .is_exact = true };
+	return access_at(!reads, register_or_sp(word, 5), 0);
 }
 
 // `mode` is 1 where the offset is added after the access, and 3 where the base keeps it.

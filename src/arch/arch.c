@@ -3,9 +3,16 @@
 #include <elf.h>
 
 #include "arch/aarch64.h"
+#include "arch/arm.h"
+#include "arch/ppc64le.h"
+#include "arch/riscv64.h"
+#include "arch/s390x.h"
 #include "arch/x86.h"
 
-static const struct arch *const supported[] = { &arch_x86_64, &arch_i386, &arch_aarch64 };
+static const struct arch *const supported[] = {
+	&arch_x86_64,  &arch_i386,    &arch_aarch64, &arch_arm,
+	&arch_riscv64, &arch_ppc64le, &arch_s390x,
+};
 
 // By word size and byte order: 32-bit little- and big-endian, then 64-bit.
 static const struct {
@@ -85,6 +92,8 @@ bool arch_read_regs(const struct reg_layout *layout, struct cursor *in, struct r
 
 		if (slot == REG_PC)
 			regs.pc = value;
+		else if (slot == REG_MODE)
+			regs.mode = (value & layout->mode_flag) != 0;
 		else if (slot != REG_NONE)
 			regs_set(&regs, slot, value);
 	}

@@ -11,11 +11,12 @@ struct reg_layout {
 		int slot;	  // REG_PC, or REG_NONE if unwinding does not track it
 	} * fields;
 	size_t count;
+	uint64_t mode_flag; // of REG_MODE
 };
 
 #define REG_LAYOUT(fields) \
 	{ \
-		fields, ARRAY_SIZE(fields) \
+		fields, ARRAY_SIZE(fields), 0 \
 	}
 #define CODE_BYTES(literal) \
 	{ \
@@ -36,6 +37,8 @@ struct float_regs {
 	uint32_t note;
 	unsigned first_column, count; // DWARF numbers
 	unsigned offset, size;
+	const uint8_t *order; // each column's place in the note; NULL if they are in order
+	bool widens_floats;   // a float is held as a double
 };
 
 // How a thread that is inside a system call shows it. Registers go by their names in `prstatus`.
@@ -52,6 +55,9 @@ struct frame_record {
 	int caller_fp, return_address;
 	int end;
 	bool ends_frame; // the caller's sp is fp + end; otherwise it is at least that
+	// The frame pointer is the word at sp. `fp` is then only a copy of sp, for frames that
+	// grow.
+	bool is_back_chain;
 };
 
 struct arch {
@@ -76,19 +82,30 @@ struct arch {
 	unsigned pc_column;    // the DWARF number by which expressions read the pc, or 0
 	uint64_t callee_saved; // a bit per slot, without sp
 	bool signs_pointers;   // return addresses may carry a signature in their high bits
+	// Set in return addresses, targets and symbols of code in a second instruction set.
+	uint8_t mode_bit;
+	uint8_t cfa_above_sp;  // how far the tables' CFA lies above the caller's sp
+	uint32_t unwind_index; // the type of a segment with tables in Arm's format, or 0
 	struct frame_record frame_record;
+	// The register, if not 0, that in all of a module's code points this far into its GOT.
+	struct {
+		int slot;
+		uint64_t offset;
+	} got_pointer;
 	uint8_t stack_alignment; // at a call
 	uint8_t insn_alignment;	 // of every instruction
 	uint8_t insn_max_length;
 
 	const struct signal_frame *signal_frames;
 	size_t signal_frame_count;
+	bool has_trampolines_on_stack; // which need not be executable for that
 	// A saved register, and its bit that is set only if the instruction faulted. May be NULL.
 	const char *flags;
 	uint64_t fault_flag;
 	struct syscall_abi syscall;
 
-	// False if `code`, which lies at `addr`, starts with no valid instruction.
+	// False if `code`, which lies at `addr`, starts with no valid instruction. `addr` carries
+	// the mode bit.
 	bool (*decode)(struct bytes code, uint64_t addr, struct insn *ret);
 	// Writes the instruction as assembly. May be NULL.
 	bool (*disassemble)(struct bytes code, uint64_t addr, char *text, size_t size);
@@ -117,6 +134,19 @@ bool arch_named_register(const struct arch *arch, struct bytes pr_reg, const cha
 static inline uint64_t arch_wrap(const struct arch *arch, uint64_t value)
 {
 	return arch->format.word_size == 8 ? value : (uint32_t)value;
+}
+
+// An address of code, without its mode bit.
+static inline uint64_t arch_plain(const struct arch *arch, uint64_t addr)
+{
+	return addr & ~(uint64_t)arch->mode_bit;
+}
+
+// Sets the pc and the mode, as a jump to `addr` would.
+static inline void arch_jump(const struct arch *arch, uint64_t addr, struct regs *regs)
+{
+	regs->pc = arch_plain(arch, addr);
+	regs->mode = (uint8_t)addr & arch->mode_bit;
 }
 
 // How many bytes a call puts on the stack.

@@ -36,7 +36,7 @@ const struct arch arch_i386 = {
 	.prstatus = REG_LAYOUT(prstatus),
 	.thread_pointer_note = NT_386_TLS,
 	.thread_pointer_offset = 4, // base_addr of the first struct user_desc
-	.float_regs = { NT_PRXFPREG, 21, 8, 160, 16 },
+	.float_regs = { NT_PRXFPREG, 21, 8, .offset = 160, .size = 16 },
 	.long_double_digits = 64,
 	.sp = I386_ESP,
 	.fp = I386_EBP,

@@ -15,12 +15,14 @@ enum insn_flow {
 
 // dst and the sources are slots. An absent source, REG_NONE, counts as 0.
 enum effect_kind {
-	EFFECT_ADD,	// dst = a + (b << shift) + imm, of b's low `size` bytes unless that is 0
-	EFFECT_SUB,	// dst = a - (b << shift)
-	EFFECT_AND,	// dst = a & imm
-	EFFECT_LOAD,	// dst = the `size` bytes at a + (b << shift) + imm
-	EFFECT_STORE,	// the `size` bytes at a + imm = b, or an unknown value if b is absent
-	EFFECT_COMPARE, // something is compared with imm, as before a jump through a table
+	EFFECT_ADD,   // dst = a + (b << shift) + imm, of b's low `size` bytes unless that is 0
+	EFFECT_SUB,   // dst = a - (b << shift)
+	EFFECT_AND,   // dst = a & imm
+	EFFECT_LOAD,  // dst = the `size` bytes at a + (b << shift) + imm
+	EFFECT_STORE, // the `size` bytes at a + imm = b, or an unknown value if b is absent
+	// Something is compared, as before a jump through a table: with a or b if that holds a
+	// constant, or else with imm.
+	EFFECT_COMPARE,
 };
 
 struct effect {
@@ -58,11 +60,15 @@ struct insn {
 	int8_t divisor;	      // its slot, or REG_NONE if it is in memory
 	uint8_t divisor_size; // 0 if it is not told
 	bool is_system_call;
+	uint8_t system_call_number; // 0 if a register holds it
+	// If not 0, a condition may skip this many bytes, from this instruction on, without effect.
+	uint8_t skip_length;
 
 	// Where a branch, jump, call or return leads. If `is_indirect`, it is the value that the
 	// effects give to REG_PC.
 	bool is_indirect;
 	uint64_t target;
+	uint8_t case_size; // if not 0, it leads to one of the cases that lie in a row from `target`
 
 	// Applied in order. Those of a call leave out the storing of the return address.
 	uint8_t effect_count;
@@ -73,9 +79,11 @@ struct insn {
 	struct access accesses[INSN_MAX_ACCESSES];
 };
 
+// A result that goes to no register is dropped.
 static inline void insn_add_effect(struct insn *insn, struct effect effect)
 {
-	if (insn->effect_count < INSN_MAX_EFFECTS)
+	if (insn->effect_count < INSN_MAX_EFFECTS &&
+	    (effect.dst != REG_NONE || effect.kind >= EFFECT_STORE))
 		insn->effects[insn->effect_count++] = effect;
 }
 
@@ -84,6 +92,22 @@ static inline void insn_add(struct insn *insn, int dst, int a, int64_t imm)
 {
 	insn_add_effect(
 		insn, (struct effect){ EFFECT_ADD, (int8_t)dst, (int8_t)a, REG_NONE, .imm = imm });
+}
+
+// Replaces the bits of dst that are in `field`.
+static inline void insn_insert(struct insn *insn, int dst, uint64_t field, uint64_t imm)
+{
+	insn_add_effect(insn, (struct effect){ EFFECT_AND, (int8_t)dst, (int8_t)dst, REG_NONE,
+					       .imm = (int64_t)~field });
+	insn_add(insn, dst, dst, (int64_t)(imm & field));
+}
+
+// dst = a + or - (b << shift)
+static inline void insn_combine(struct insn *insn, enum effect_kind kind, int dst, int a, int b,
+				unsigned shift)
+{
+	insn_add_effect(insn, (struct effect){ (uint8_t)kind, (int8_t)dst, (int8_t)a, (int8_t)b,
+					       .shift = (uint8_t)shift });
 }
 
 static inline void insn_load(struct insn *insn, int dst, int base, int64_t offset, uint8_t size)
@@ -114,6 +138,31 @@ static inline void insn_add_access(struct insn *insn, struct access access)
 {
 	if (insn->access_count < INSN_MAX_ACCESSES)
 		insn->accesses[insn->access_count++] = access;
+}
+
+static inline struct access access_at(bool writes, int base, int64_t offset)
+{
+	return (struct access){ writes ? ACCESS_WRITE : ACCESS_READ, (int8_t)base, REG_NONE,
+				.is_exact = true, .offset = offset };
+}
+
+// A load or store of one register. `slot` is REG_NONE for one that is not tracked.
+static inline void insn_transfer(struct insn *insn, struct access access, int slot, uint8_t size,
+				 bool is_signed)
+{
+	insn_add_access(insn, access);
+	if (access.kind == ACCESS_READ)
+		insn_add_effect(insn, (struct effect){ EFFECT_LOAD, (int8_t)slot, access.base,
+						       access.index, access.shift, size, is_signed,
+						       access.offset });
+	else if (access.index == REG_NONE)
+		insn_store(insn, slot, access.base, access.offset, size);
+}
+
+static inline void insn_go_to(struct insn *insn, enum insn_flow flow, uint64_t target)
+{
+	insn->flow = (uint8_t)flow;
+	insn->target = target;
 }
 
 // Leads to the address in `slot`.

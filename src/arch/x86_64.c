@@ -57,7 +57,7 @@ const struct arch arch_x86_64 = {
 	.format = { .word_size = 8 },
 	.prstatus = REG_LAYOUT(prstatus),
 	.thread_pointer = "fs_base",
-	.float_regs = { NT_FPREGSET, 17, 16, 160, 16 },
+	.float_regs = { NT_FPREGSET, 17, 16, .offset = 160, .size = 16 },
 	.long_double_digits = 64,
 	.sp = X86_64_RSP,
 	.fp = X86_64_RBP,

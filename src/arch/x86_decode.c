@@ -3,9 +3,6 @@
 
 #include "arch/x86.h"
 
-// No x86 register uses this slot, so it can hold a value between two effects.
-#define SCRATCH REG_EXTRA
-
 struct decoding {
 	const struct arch *arch;
 	uint64_t next; // the address after the instruction
@@ -120,6 +117,9 @@ static void describe_move(struct decoding *d)
 	else if (dst != REG_NONE && is_immediate(d, 1))
 		insn_add(d->insn, dst, REG_NONE,
 			 (int64_t)(d->operands[0].size == 32 ? (uint32_t)imm : imm));
+	else if (is_immediate(d, 1) && d->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		 d->operands[0].reg.value == ZYDIS_REGISTER_AL) // a system call's number
+		insn_insert(d->insn, slot_of(d, ZYDIS_REGISTER_AL), 0xff, imm);
 	else if (dst != REG_NONE && word_operand(d, 1) != REG_NONE)
 		insn_add(d->insn, dst, word_operand(d, 1), 0);
 	else
@@ -140,8 +140,16 @@ static void describe_arithmetic(struct decoding *d, enum effect_kind kind)
 		insn_add(d->insn, dst, dst, kind == EFFECT_SUB ? -imm : imm);
 	else if (kind != EFFECT_AND && source != REG_NONE)
 		insn_add_effect(d->insn, (struct effect){ (uint8_t)kind, dst, dst, .b = source });
-	else if (kind == EFFECT_ADD && add_memory_effect(d, EFFECT_LOAD, SCRATCH, 1))
-		insn_add_effect(d->insn, (struct effect){ EFFECT_ADD, dst, dst, .b = SCRATCH });
+	else if (kind == EFFECT_ADD && add_memory_effect(d, EFFECT_LOAD, REG_SPARE, 1))
+		insn_add_effect(d->insn, (struct effect){ EFFECT_ADD, dst, dst, .b = REG_SPARE });
+}
+
+static void describe_xor(struct decoding *d)
+{
+	int8_t dst = register_operand(d, 0, 4);
+
+	if (dst == register_operand(d, 1, 4))
+		insn_add(d->insn, dst, REG_NONE, 0);
 }
 
 static void describe_compare(struct decoding *d)
@@ -171,8 +179,8 @@ static void describe_push(struct decoding *d, int value)
 {
 	uint8_t word = d->arch->format.word_size;
 
-	if (add_memory_effect(d, EFFECT_LOAD, SCRATCH, 0))
-		value = SCRATCH;
+	if (add_memory_effect(d, EFFECT_LOAD, REG_SPARE, 0))
+		value = REG_SPARE;
 	insn_store(d->insn, value, d->arch->sp, -word, word);
 	insn_add(d->insn, d->arch->sp, d->arch->sp, -word);
 }
@@ -215,6 +223,9 @@ static void describe_effects(struct decoding *d)
 		break;
 	case ZYDIS_MNEMONIC_AND:
 		describe_arithmetic(d, EFFECT_AND);
+		break;
+	case ZYDIS_MNEMONIC_XOR:
+		describe_xor(d);
 		break;
 	case ZYDIS_MNEMONIC_CMP:
 		describe_compare(d);

@@ -63,11 +63,8 @@ static uint64_t put_eh_frame(struct writer *out, const struct arch *arch, const 
 
 	put(out, 0, 8); // length and id
 	put_bytes(out, fde->cie_preamble);
-	// libdw's default for sp stays, as it knows where the CFA is not the caller's sp (s390x).
-	for (int slot = 0; slot < REG_SLOTS; slot++) {
-		if (slot != arch->sp)
-			put_unmentioned(out, column_of(arch, slot));
-	}
+	for (int slot = 0; slot <= REG_EXTRA; slot++)
+		put_unmentioned(out, column_of(arch, slot));
 	put_unmentioned(out, fde->return_column);
 	put_bytes(out, fde->cie_instructions);
 	put(&length, out->size - start - 4, 4);
@@ -239,9 +236,18 @@ static bool read_return_address(const struct compiler *compiler, uint64_t column
 }
 
 // False where a rule says the same by not listing the register.
-static bool read_register(const struct compiler *compiler, int slot, struct recovery *ret)
+static bool read_register(const struct compiler *compiler, int slot, bool is_signal_frame,
+			  struct recovery *ret)
 {
 	const struct arch *arch = compiler->arch;
+
+	// A table may say where sp was saved too, but that can be a register which the core lacks.
+	if (slot == arch->sp && arch->cfa_above_sp && !is_signal_frame) {
+		*ret = (struct recovery){ RECOVER_CFA_PLUS, (int8_t)slot,
+					  .offset = -arch->cfa_above_sp };
+		return true;
+	}
+
 	enum column_state state = read_column(compiler, column_of(arch, slot), ret);
 	bool is_kept = arch->callee_saved & BIT(slot);
 
@@ -279,7 +285,8 @@ static const struct rule *read_rule(const struct compiler *compiler, uint64_t re
 		uint64_t column = column_of(arch, slot);
 
 		if (column != return_column && arch_slot(arch, column) == slot)
-			head.count += read_register(compiler, slot, &registers[head.count]);
+			head.count += read_register(compiler, slot, head.is_signal_frame,
+						    &registers[head.count]);
 	}
 	return rule_copy(&head, registers, compiler->arena);
 }

@@ -33,6 +33,7 @@ struct rule {
 	struct recovery cfa;
 	struct recovery return_address; // RECOVER_UNDEFINED in the outermost frame
 	bool is_signal_frame;		// so the caller's pc is exact
+	bool is_for_calls;		// it does not hold in a prologue or an epilogue
 	uint8_t count;
 	struct recovery registers[];
 };

@@ -1,6 +1,7 @@
 // One lookup over all of an image's unwind tables.
 #include "debuginfo/inflate.h"
 #include "image/cfi.h"
+#include "image/exidx.h"
 #include "image/go.h"
 #include "image/private.h"
 
@@ -147,6 +148,7 @@ static const struct source {
 } sources[] = {
 	{ go_entry_at, image_go_rule },
 	{ dwarf_entry_at, dwarf_rule_at },
+	{ exidx_entry_at, exidx_rule_at },
 };
 
 static const struct source *source_at(struct image *image, uint64_t vaddr, struct range *ret_entry)

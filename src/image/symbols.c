@@ -91,9 +91,8 @@ static bool is_function(const GElf_Sym *symbol)
 
 static struct range range_of(const struct image *image, const GElf_Sym *symbol)
 {
-	// Bit 0 of a function's address is no part of it where instructions are aligned (Thumb).
-	bool has_mode_bit = is_function(symbol) && image->arch->insn_alignment > 1;
-	uint64_t start = symbol->st_value & ~(uint64_t)has_mode_bit;
+	uint64_t start =
+		is_function(symbol) ? arch_plain(image->arch, symbol->st_value) : symbol->st_value;
 
 	return (struct range){ start, start + symbol->st_size };
 }

@@ -77,28 +77,34 @@ static void reader_deinit(struct reader *reader)
 	map_deinit(&reader->system_calls);
 }
 
-static bool system_call_at(struct process *process, uint64_t addr, uint64_t *ret_length)
+// In either instruction set: the one's system call is no likely instruction of the other.
+static bool system_call_at(struct process *process, uint64_t addr, struct insn *ret)
 {
 	uint8_t code[16];
 	size_t size = process_read(process, addr, code, sizeof(code));
-	struct insn insn;
 
-	if (!process->arch->decode((struct bytes){ code, size }, addr, &insn) ||
-	    !insn.is_system_call)
-		return false;
-	*ret_length = insn.length;
-	return true;
+	for (uint64_t mode = 0; mode <= process->arch->mode_bit; mode++) {
+		if (process->arch->decode((struct bytes){ code, size }, addr | mode, ret) &&
+		    ret->is_system_call)
+			return true;
+	}
+	return false;
+}
+
+static bool system_call_before(struct process *process, uint64_t pc, struct insn *ret)
+{
+	for (uint64_t back = 2; back <= 4; back += 2) {
+		if (system_call_at(process, pc - back, ret) && ret->length == back)
+			return true;
+	}
+	return false;
 }
 
 bool follows_system_call(struct process *process, uint64_t pc)
 {
-	for (uint64_t back = 2; back <= 4; back += 2) {
-		uint64_t length;
+	struct insn insn;
 
-		if (system_call_at(process, pc - back, &length) && length == back)
-			return true;
-	}
-	return false;
+	return system_call_before(process, pc, &insn);
 }
 
 const char *system_call_name(struct arena *arena, uint32_t audit_arch, int number)
@@ -110,18 +116,18 @@ const char *system_call_name(struct arena *arena, uint32_t audit_arch, int numbe
 }
 
 // Most kernels have already moved the pc back onto a call that is to be restarted.
-static bool is_in_system_call(struct reader *reader, uint64_t pc)
+static const struct insn *current_system_call(struct reader *reader, uint64_t pc)
 {
+	struct process *process = reader->process;
 	void **known = map_slot_number(&reader->system_calls, pc);
-	uint64_t length;
+	struct insn *insn = *known;
 
-	if (!*known) {
-		bool is_call = follows_system_call(reader->process, pc) ||
-			       system_call_at(reader->process, pc, &length);
-
-		*known = is_call ? (void *)reader : (void *)not_blocking;
+	if (!insn) {
+		*known = insn = ARENA_NEW(&process->arena, struct insn);
+		insn->is_system_call =
+			system_call_before(process, pc, insn) || system_call_at(process, pc, insn);
 	}
-	return *known == reader;
+	return insn->is_system_call ? insn : NULL;
 }
 
 static const char *call_kind(struct reader *reader, uint64_t number)
@@ -248,11 +254,13 @@ static void read_wait(struct reader *reader, const struct core_thread *thread,
 {
 	const struct arch *arch = reader->process->arch;
 	uint64_t arguments[ARRAY_SIZE(arch->syscall.arguments)];
-	uint64_t number;
+	const struct insn *call = current_system_call(reader, thread->regs.pc);
+	uint64_t number = call ? call->system_call_number : 0;
 
-	if (!arch->syscall.number ||
-	    !arch_named_register(arch, thread->pr_reg, arch->syscall.number, &number) ||
-	    number > UINT16_MAX || !is_in_system_call(reader, thread->regs.pc))
+	if (!call ||
+	    (!number &&
+	     !arch_named_register(arch, thread->pr_reg, arch->syscall.number, &number)) ||
+	    number > UINT16_MAX)
 		return;
 	ret->kind = call_kind(reader, number);
 	if (!ret->kind || strcmp(ret->kind, "futex") != 0)
@@ -298,7 +306,7 @@ void wait_read_interrupted(struct process *process, const struct stack *stack, s
 	const char *user = futex_user(process, stack, first);
 	uint64_t arguments[ARRAY_SIZE(arch->syscall.arguments)];
 
-	if (!arch->syscall.number || !is_in_system_call(&reader, regs->pc))
+	if (!current_system_call(&reader, regs->pc))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(arguments); i++) {
 		if (!regs_get(regs, slot_named(arch, arch->syscall.arguments[i]), &arguments[i]))

@@ -77,7 +77,7 @@ enum applied rule_apply(struct process *process, const struct rule *rule, const 
 								 : APPLY_FAILED;
 
 	*ret = *regs;
-	ret->pc = pc & process->core->code_mask;
+	arch_jump(process->arch, pc & process->core->code_mask, ret);
 	ret->known &= process->arch->callee_saved;
 	regs_set(ret, process->arch->sp, cfa);
 	for (const struct recovery *how = rule->registers; how < rule->registers + rule->count;

@@ -10,17 +10,18 @@
 static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct point point)
 {
 	struct insn insn;
+	uint64_t pc = point_code(point);
 
-	if (point.pc - entry > LONGEST_START_CODE)
+	if (pc - entry > LONGEST_START_CODE)
 		return false;
 	// It never returns, so whatever follows a return, a trap or padding is another function.
-	for (uint64_t addr = entry; addr < point.pc; addr += insn.length) {
+	for (uint64_t addr = entry; addr < pc; addr += insn.length) {
 		if (!code_decode(unwinder->process, addr, &insn) || insn.flow == FLOW_RETURN ||
 		    insn.flow == FLOW_TRAP)
 			return false;
 		if (insn.flow == FLOW_CALL && !insn.is_indirect &&
 		    insn.target == addr + insn.length)
-			return addr + insn.length == point.pc;
+			return addr + insn.length == pc;
 	}
 
 	uint64_t named = analysis_entry(unwinder->analysis, point);
@@ -43,7 +44,7 @@ static bool starts_thread(struct unwinder *unwinder, struct point point)
 	struct terms terms = { .process = unwinder->process };
 	struct machine machine;
 	struct insn insn = { 0 };
-	uint64_t addr = point.pc;
+	uint64_t addr = point_code(point);
 
 	machine_init(&machine);
 	for (size_t i = 0;
@@ -52,9 +53,10 @@ static bool starts_thread(struct unwinder *unwinder, struct point point)
 	     i++, addr += insn.length)
 		machine_execute(&terms, &machine, &insn);
 	vec_deinit(&terms.made);
+	if (insn.system_call_number)
+		machine.regs[abi->number_slot] = value_constant(insn.system_call_number);
 	return !point.is_exact && insn.is_system_call &&
-	       value_equal(machine.regs[abi->number_slot],
-			   (struct value){ TERM_ZERO, abi->exit_number });
+	       value_equal(machine.regs[abi->number_slot], value_constant(abi->exit_number));
 }
 
 enum proposal propose_first_frame(struct step *step, UNUSED struct position *ret)

@@ -178,9 +178,11 @@ bool caller_from_record(struct step *step, uint64_t fp, enum trust trust, struct
 
 	if (!process_read_word(unwinder->process, fp + (uint64_t)record->return_address, &pc))
 		return false;
-	ret->regs = (struct regs){ .pc = pc & unwinder->process->core->code_mask };
+	ret->regs = (struct regs){ 0 };
+	arch_jump(arch, pc & unwinder->process->core->code_mask, &ret->regs);
 	regs_set(&ret->regs, arch->sp, fp + (uint64_t)record->end);
-	if (process_read_word(unwinder->process, fp + (uint64_t)record->caller_fp, &caller_fp))
+	if (!record->is_back_chain &&
+	    process_read_word(unwinder->process, fp + (uint64_t)record->caller_fp, &caller_fp))
 		regs_set(&ret->regs, arch->fp, caller_fp);
 	position_init(unwinder, ret, trust, false);
 	if (!step_is_plausible(step, ret))
@@ -190,14 +192,22 @@ bool caller_from_record(struct step *step, uint64_t fp, enum trust trust, struct
 	return true;
 }
 
+static bool frame_pointer_of(struct unwinder *unwinder, const struct position *position,
+			     uint64_t *ret)
+{
+	if (unwinder->arch->frame_record.is_back_chain)
+		return process_read_word(unwinder->process, position->frame.sp, ret);
+	return regs_get(&position->regs, unwinder->arch->fp, ret);
+}
+
 enum proposal propose_frame_pointer(struct step *step, struct position *ret)
 {
 	struct unwinder *unwinder = step->unwinder;
 	const struct core *core = unwinder->process->core;
 	uint64_t fp, sp = step->callee->frame.sp;
 
-	if (step->smashed_end || !regs_get(&step->callee->regs, unwinder->arch->fp, &fp) ||
-	    fp < sp || fp % unwinder->arch->format.word_size ||
+	if (step->smashed_end || !frame_pointer_of(unwinder, step->callee, &fp) || fp < sp ||
+	    fp % unwinder->arch->format.word_size ||
 	    core_segment_at(core, fp) != core_segment_at(core, sp) ||
 	    !caller_from_record(step, fp, TRUST_FRAME_POINTER, ret))
 		return PROPOSE_NOTHING;

@@ -1,6 +1,6 @@
 // The methods that need no guess.
+#include "unwind/evidence.h"
 #include "unwind/go.h"
-#include "unwind/step.h"
 
 #define LARGEST_SIGNAL_CONTEXT 512
 
@@ -39,10 +39,30 @@ enum proposal propose_runtime(struct step *step, struct position *ret)
 	return PROPOSE_CALLER;
 }
 
+// Away from a call, only the code can tell whether such a rule holds yet, or still.
+static enum proposal try_rule_for_calls(struct step *step, const struct rule *rule,
+					struct position *ret)
+{
+	struct position told;
+	bool is_told = step_apply(step, rule, TRUST_CFI, false, &told) == PROPOSE_CALLER;
+	bool is_derived = propose_analysis(step, ret) == PROPOSE_CALLER ||
+			  propose_call_target(step, ret) == PROPOSE_CALLER;
+
+	if (is_derived &&
+	    !(is_told && told.frame.pc == ret->frame.pc && told.frame.sp == ret->frame.sp))
+		return PROPOSE_CALLER;
+	if (!is_derived && !(is_told && judge_link(step, &told) > LINK_NONE))
+		return PROPOSE_NOTHING;
+	*ret = told;
+	return PROPOSE_CALLER;
+}
+
 enum proposal propose_table(struct step *step, struct position *ret)
 {
 	const struct rule *rule = step->callee->site->rule;
 
+	if (rule && rule->is_for_calls && step->callee->frame.is_exact)
+		return try_rule_for_calls(step, rule, ret);
 	return rule ? step_apply(step, rule, TRUST_CFI, true, ret) : PROPOSE_NOTHING;
 }
 

@@ -44,10 +44,11 @@ static void site_init(struct sites *sites, struct site *site)
 
 	site->is_code = process_is_code(process, site_addr(site)) ||
 			process_is_code(process, site->point.pc);
-	if (!site->is_code)
-		return;
-	site->trampoline = find_trampoline(process, site->point.pc);
-	if (site->trampoline || !process_place(process, site_addr(site), &placement))
+	if (site->is_code || process->arch->has_trampolines_on_stack)
+		site->trampoline = find_trampoline(process, site->point.pc);
+	site->is_code |= site->trampoline != NULL;
+	if (!site->is_code || site->trampoline ||
+	    !process_place(process, site_addr(site), &placement))
 		return;
 	site->rule = image_rule(placement.image, site_addr(site) - placement.bias);
 	site->is_planted = !site->point.is_exact && !(site->rule && site->rule->is_signal_frame) &&
@@ -59,13 +60,13 @@ static void site_init(struct sites *sites, struct site *site)
 
 struct site *site_at(struct sites *sites, struct point point)
 {
-	void **slot =
-		map_slot_number(point.is_exact ? &sites->exact : &sites->after_call, point.pc);
+	void **slot = map_slot_number(point.is_exact ? &sites->exact : &sites->after_call,
+				      point_code(point));
 
 	if (!*slot) {
 		struct site *site = *slot = ARENA_NEW(&sites->arena, struct site);
 
-		site->point = point;
+		site->point = point_split(sites->process->arch, point);
 		site_init(sites, site);
 	}
 	return *slot;
@@ -80,7 +81,8 @@ const struct call *site_call(struct sites *sites, struct site *site)
 {
 	if (!site->was_call_sought) {
 		site->was_call_sought = true;
-		site->has_call = code_call_before(sites->process, site->point.pc, &site->call);
+		site->has_call =
+			code_call_before(sites->process, point_code(site->point), &site->call);
 		if (site->has_call && site->call.target)
 			site->call.target = code_follow_stubs(sites->process, site->call.target);
 	}

@@ -11,6 +11,8 @@ struct site {
 	const struct signal_frame *trampoline;
 	bool is_planted; // a return address that no call put there: the start of a function
 
+	bool was_frame; // of a stack, and not only of a trial
+
 	// Filled when first needed.
 	bool was_start_sought, is_start; // of a process or thread
 	bool was_call_sought, has_call;

@@ -11,8 +11,8 @@ static enum proposal (*const methods[])(struct step *step, struct position *ret)
 void position_init(struct unwinder *unwinder, struct position *position, enum trust trust,
 		   bool is_exact)
 {
-	struct site *site =
-		site_at(&unwinder->sites, (struct point){ position->regs.pc, is_exact });
+	struct site *site = site_at(&unwinder->sites, (struct point){ position->regs.pc, is_exact,
+								      position->regs.mode });
 	bool is_trampoline = site->trampoline || (site->rule && site->rule->is_signal_frame);
 
 	position->site = site;
@@ -20,6 +20,7 @@ void position_init(struct unwinder *unwinder, struct position *position, enum tr
 	position->frame = (struct frame){
 		.pc = position->regs.pc,
 		.sp = position->regs.value[unwinder->arch->sp],
+		.mode = position->regs.mode,
 		.trust = (uint8_t)trust,
 		.is_exact = is_exact || is_trampoline || site->is_planted,
 		.is_trampoline = is_trampoline,

@@ -225,10 +225,11 @@ static const struct link *link_above(struct tail_prover *prover, const struct fr
 
 	if (!*known) {
 		struct link *link = ARENA_NEW(&prover->arena, struct link);
-		uint64_t entry = called_function(prover->process, frame[1].pc);
+		uint64_t entry = called_function(prover->process, frame[1].pc | frame[1].mode);
 
 		*link = (struct link){
-			.callee_addr = frame_addr(frame),
+			.callee_addr =
+				arch_plain(prover->process->arch, frame_addr(frame)) | frame->mode,
 			.entry = entry,
 			.is_straight =
 				entry &&

@@ -78,13 +78,13 @@ static unsigned described_length(struct process *process, const call_site_list *
 }
 
 // The compiler's word is not enough: clang leaves out the calls that it makes up, as to memcpy.
-static bool add_jumps(struct process *process, struct range code, const call_site_list *sites,
-		      uint64_t bias, struct tail_exits *exits)
+static bool add_jumps(struct process *process, struct range code, uint8_t mode,
+		      const call_site_list *sites, uint64_t bias, struct tail_exits *exits)
 {
 	struct insn insn;
 
 	for (uint64_t addr = code.start; addr < code.end; addr += insn.length) {
-		if (!code_decode(process, addr, &insn))
+		if (!code_decode(process, addr | mode, &insn))
 			return false;
 		if (insn.flow != FLOW_JUMP && insn.flow != FLOW_BRANCH)
 			continue;
@@ -93,12 +93,13 @@ static bool add_jumps(struct process *process, struct range code, const call_sit
 
 		if (length) {
 			uint64_t target = insn.is_indirect
-						  ? code_stub_target(process, addr)
+						  ? code_stub_target(process, addr | mode)
 						  : tail_exits_destination(process, insn.target);
 
 			vec_push(&exits->jumps, (struct tail_exit){ addr + length, target });
 		} else if (!insn.is_indirect && !tail_exits_hold(exits, insn.target) &&
-			   insn.target != code.end) { // where clang sends what is unreachable
+			   insn.target !=
+				   (code.end | mode)) { // where clang sends what is unreachable
 			return false;
 		}
 	}
@@ -127,7 +128,8 @@ void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
 		if (!is_complete || range_size(*range) > *budget)
 			return;
 		*budget -= range_size(*range);
-		is_complete = add_jumps(process, *range, &sites, bias, ret);
+		is_complete = add_jumps(process, *range, (uint8_t)addr & process->arch->mode_bit, &sites,
+					bias, ret);
 	}
 	ret->is_complete = is_complete && ret->jumps.count == sites.count;
 }

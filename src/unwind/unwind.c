@@ -78,6 +78,15 @@ static bool closes_circle(frames *switches, const struct frame *callee, const st
 	       (caller->pc == callee->pc && caller->sp == callee->sp);
 }
 
+static void prepare_location(struct process *process, struct site *site)
+{
+	struct placement placement;
+
+	if (!site->was_frame && process_place(process, site_addr(site), &placement))
+		image_locate_later(placement.image, site_addr(site) - placement.bias);
+	site->was_frame = true;
+}
+
 static enum stop_reason walk(struct unwinder *unwinder, const struct core_thread *thread,
 			     bool keep_registers, struct stack *stack)
 {
@@ -91,6 +100,7 @@ static enum stop_reason walk(struct unwinder *unwinder, const struct core_thread
 		struct step step = { .unwinder = unwinder, .thread = thread, .callee = callee };
 
 		vec_push(&stack->frames, callee->frame);
+		prepare_location(unwinder->process, callee->site);
 		if (keep_registers)
 			vec_push(&stack->registers, callee->regs);
 

@@ -7,6 +7,7 @@
 struct frame {
 	uint64_t pc; // as found, not adjusted
 	uint64_t sp;
+	uint8_t mode; // as in struct regs
 	uint8_t trust;
 	bool is_exact;	    // pc is the instruction itself, not the address after a call
 	bool is_trampoline; // the kernel's signal frame; the next frame was interrupted

@@ -46,11 +46,12 @@ static bool restores_alike(const struct rule *table, const struct recovery *how,
 	return true;
 }
 
-static bool rules_agree(const struct rule *table, const struct rule *found)
+static bool rules_agree(const struct arch *arch, const struct rule *table, const struct rule *found)
 {
 	int64_t expected, offset;
 
-	if (found->cfa.offset != table->cfa.offset ||
+	// Code may also load its caller's sp from the stack.
+	if ((found->cfa.kind == RECOVER_REGISTER_PLUS && found->cfa.offset != table->cfa.offset - arch->cfa_above_sp) ||
 	    !saved_offset(table, &table->return_address, &expected) ||
 	    !saved_offset(found, &found->return_address, &offset) || offset != expected)
 		return false;
@@ -66,15 +67,17 @@ static const struct rule *comparable_rule(const struct finding *finding, const s
 {
 	for (size_t i = 0; i < finding->count; i++) {
 		const struct recovery *cfa = &finding->rules[i]->cfa;
+		const struct recovery *where = &finding->rules[i]->return_address;
 
-		if (cfa->kind == RECOVER_REGISTER_PLUS && cfa->base == table->cfa.base)
+		if (cfa->kind != RECOVER_EXPRESSION_VALUE && cfa->base == table->cfa.base &&
+		    (cfa->kind == RECOVER_REGISTER_PLUS || where->kind == RECOVER_AT_REGISTER))
 			return finding->rules[i];
 	}
 	return NULL;
 }
 
 // In the unwinder's order: the sure findings, then the doubtful ones.
-static enum verdict judge(struct analysis *analysis, struct point point, const struct rule *table,
+static enum verdict judge(const struct arch *arch, struct analysis *analysis, struct point point, const struct rule *table,
 			  size_t *ret_view)
 {
 	static const struct finding *(*const views[])(struct analysis *, struct point) = {
@@ -88,7 +91,7 @@ static enum verdict judge(struct analysis *analysis, struct point point, const s
 
 		if (!found || (finding->is_doubtful && *ret_view < 2))
 			continue;
-		if (rules_agree(table, found))
+		if (rules_agree(arch, table, found))
 			return AGREES;
 		return finding->is_doubtful ? DIFFERS_IN_DOUBT : DIFFERS;
 	}
@@ -105,21 +108,22 @@ struct comparison {
 static void compare_function(struct comparison *comparison, struct range function)
 {
 	struct analysis *analysis = NULL;
-	uint64_t calls = 0;
-
-	uint64_t bias = comparison->module->bias;
+	const struct arch *arch = comparison->process->arch;
+	uint8_t mode = arch->mode_bit; // distributions compile for Thumb
+	uint64_t calls = 0, bias = comparison->module->bias;
 	struct insn insn;
 
 	for (uint64_t vaddr = function.start;
-	     vaddr < function.end && code_decode(comparison->process, vaddr + bias, &insn);
+	     vaddr < function.end && code_decode(comparison->process, (vaddr + bias) | mode, &insn);
 	     vaddr += insn.length) {
 		const struct rule *table = insn.flow == FLOW_CALL
 						   ? image_rule(comparison->module->image, vaddr)
 						   : NULL;
+		int64_t offset;
 		size_t view;
 
 		if (!table || table->cfa.kind != RECOVER_REGISTER_PLUS ||
-		    table->return_address.kind != RECOVER_AT_CFA)
+		    !saved_offset(table, &table->return_address, &offset))
 			continue;
 
 		// An analysis has the budget of one core, which has far fewer call sites on its
@@ -129,8 +133,8 @@ static void compare_function(struct comparison *comparison, struct range functio
 			analysis = analysis_open(comparison->process, comparison->uses_symbols);
 		}
 
-		enum verdict verdict = judge(
-			analysis, (struct point){ .pc = vaddr + insn.length + bias }, table, &view);
+		enum verdict verdict = judge(arch,
+			analysis, (struct point){ .pc = vaddr + insn.length + bias, .mode = mode }, table, &view);
 
 		comparison->counts[verdict]++;
 		if (verdict != AGREES)

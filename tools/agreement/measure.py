@@ -13,7 +13,13 @@ from pathlib import Path
 VERDICTS = ["agrees", "differs", "differs-in-doubt", "no-answer"]
 ENVIRONMENT = {"PATH": os.defpath, "LD_BIND_NOW": "1"}
 # The emulator and the compiler's target, for architectures that this machine cannot run.
-FOREIGN = {"aarch64": "aarch64-linux-gnu"}
+FOREIGN = {
+    "aarch64": "aarch64-linux-gnu",
+    "arm": "arm-linux-gnueabihf",
+    "riscv64": "riscv64-linux-gnu",
+    "ppc64le": "powerpc64le-linux-gnu",
+    "s390x": "s390x-linux-gnu",
+}
 
 
 def core_at_exit(folder: Path, *command: str) -> Path:

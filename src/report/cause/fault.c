@@ -131,13 +131,14 @@ static bool divides_by_nonzero(struct process *process, const struct regs *regs,
 	return sign_extend(value, 8U * insn->divisor_size) != 0;
 }
 
-static void decode_at(struct process *process, uint64_t pc, struct fault *fault)
+static void decode_at(struct process *process, const struct regs *regs, struct fault *fault)
 {
 	uint8_t *code = ARENA_ARRAY(&process->arena, uint8_t, process->arch->insn_max_length);
-	size_t size = process_read(process, pc, code, process->arch->insn_max_length);
+	size_t size = process_read(process, regs->pc, code, process->arch->insn_max_length);
 
 	fault->code = (struct bytes){ code, size };
-	fault->is_decoded = size && process->arch->decode(fault->code, pc, &fault->insn);
+	fault->is_decoded =
+		size && process->arch->decode(fault->code, regs->pc | regs->mode, &fault->insn);
 	if (!fault->is_decoded)
 		fault->insn = (struct insn){ 0 };
 }
@@ -154,7 +155,7 @@ void fault_examine(struct process *process, const struct regs *regs,
 		take_jump(regs->pc, ret);
 		return;
 	}
-	decode_at(process, regs->pc, ret);
+	decode_at(process, regs, ret);
 	ret->divides_by_nonzero = divides_by_nonzero(process, regs, &ret->insn);
 	if (is_told) {
 		ret->has_address = true;

@@ -12,11 +12,12 @@ struct code {
 	uint64_t vaddr;
 };
 
-static struct code code_of(struct process *process, const struct image *image, struct range entry)
+static struct code code_of(struct process *process, const struct image *image, struct range entry,
+			   uint8_t mode)
 {
 	return (struct code){ process->arch,
 			      bytes_slice(image_view(image, entry.start), 0, range_size(entry)),
-			      entry.start };
+			      entry.start | mode };
 }
 
 static bool code_next(struct code *code, struct insn *ret)
@@ -61,7 +62,7 @@ static bool previous_entry(struct image *image, uint8_t step, struct range *entr
 	return false;
 }
 
-bool shape_at(struct process *process, uint64_t addr, struct shape *ret)
+bool shape_at(struct process *process, uint64_t addr, uint8_t mode, struct shape *ret)
 {
 	struct placement place;
 	struct range entry;
@@ -71,7 +72,7 @@ bool shape_at(struct process *process, uint64_t addr, struct shape *ret)
 	    !image_view(place.image, entry.start).size)
 		return false;
 
-	uint64_t hash = hash_code(code_of(process, place.image, entry));
+	uint64_t hash = hash_code(code_of(process, place.image, entry, mode));
 	struct range other = entry;
 	uint8_t twins = 0;
 
@@ -80,7 +81,7 @@ bool shape_at(struct process *process, uint64_t addr, struct shape *ret)
 			   previous_entry(place.image, process->arch->insn_alignment, &other);
 	     i++) {
 		if (range_size(other) == range_size(entry) &&
-		    hash_code(code_of(process, place.image, other)) == hash)
+		    hash_code(code_of(process, place.image, other, mode)) == hash)
 			twins++;
 	}
 	hash = hash_add(hash, &twins, sizeof(twins));
@@ -99,7 +100,7 @@ bool code_belongs_to(struct process *process, uint64_t addr, uint64_t entry)
 	    !image_table_entry_at(place.image, addr - place.bias, &part))
 		return false;
 
-	struct code code = code_of(process, place.image, function);
+	struct code code = code_of(process, place.image, function, (uint8_t)entry & process->arch->mode_bit);
 
 	for (size_t i = 0; i < LIMIT_SHAPE_INSTRUCTIONS && code_next(&code, &insn); i++) {
 		if ((insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) && !insn.is_indirect &&

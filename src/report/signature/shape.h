@@ -21,7 +21,7 @@ struct shape {
 };
 
 // False if the code or the table entry for `addr` is not at hand.
-bool shape_at(struct process *process, uint64_t addr, struct shape *ret);
+bool shape_at(struct process *process, uint64_t addr, uint8_t mode, struct shape *ret);
 
 // Whether `addr` is in the function that starts at `entry`, or in a part that was split from it.
 bool code_belongs_to(struct process *process, uint64_t addr, uint64_t entry);

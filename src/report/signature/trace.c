@@ -30,7 +30,7 @@ static void label_nameless(struct process *process, const struct frame *frame, s
 	label->is_nameless = true;
 	if (label->is_runtime) {
 		label->text = module_label(arena, module);
-	} else if (shape_at(process, frame_addr(frame), &shape)) {
+	} else if (shape_at(process, frame_addr(frame), frame->mode, &shape)) {
 		label->text = arena_printf(arena, "%s#%08" PRIx32, module_label(arena, module),
 					   shape.hash);
 		label->offset = frame->pc - shape.start;

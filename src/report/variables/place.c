@@ -12,7 +12,10 @@ static void piece_in_register(const struct variable_frame *frame, uint64_t colum
 	const struct float_regs *floats = &arch->float_regs;
 	uint64_t index = column - floats->first_column;
 
-	if (index < floats->count) {
+	if (index < floats->count && floats->widens_floats && piece->size == sizeof(float)) {
+		piece->availability = VALUE_UNSUPPORTED;
+	} else if (index < floats->count) {
+		index = floats->order ? floats->order[index] : index;
 		piece->kind = PIECE_BYTES;
 		piece->bytes = bytes_slice(frame->float_regs, floats->offset + index * floats->size,
 					   floats->size);

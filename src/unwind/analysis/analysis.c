@@ -39,7 +39,7 @@ void analysis_close(struct analysis *analysis)
 static bool claim(struct analysis *analysis, uint64_t view, struct point point,
 		  struct finding **ret)
 {
-	const uint64_t key[] = { view, point.pc, point.is_exact };
+	const uint64_t key[] = { view, point_code(point), point.is_exact };
 	void **slot = map_slot(&analysis->findings, key, sizeof(key));
 	bool is_new = !*slot;
 
@@ -88,6 +88,7 @@ const struct finding *analysis_from_entry(struct analysis *analysis, uint64_t en
 
 	if (entry <= VIEW_PROLOGUE)
 		return &nowhere;
+	point = point_split(analysis->searcher.process->arch, point);
 	if (claim(analysis, entry, point, &finding))
 		find_from_entry(analysis, entry, point, false, finding);
 	return finding;

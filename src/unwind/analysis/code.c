@@ -6,16 +6,18 @@
 #define LONGEST_CALL 8
 #define LONGEST_STUB 6 // instructions
 #define MOST_STUBS 3
+#define LOOKAHEAD 32 // an instruction, and those that depend on its condition
 
 bool code_decode(struct process *process, uint64_t addr, struct insn *ret)
 {
 	const struct arch *arch = process->arch;
-	struct bytes code = process_view(process, addr);
-	uint8_t joined[16];
+	uint64_t start = arch_plain(arch, addr);
+	struct bytes code = process_view(process, start);
+	uint8_t joined[LOOKAHEAD];
 
-	if (code.size && code.size < arch->insn_max_length)
+	if (code.size && code.size < sizeof(joined))
 		code = (struct bytes){ joined,
-				       process_read(process, addr, joined, arch->insn_max_length) };
+				       process_read(process, start, joined, sizeof(joined)) };
 	return code.size && arch->decode(code, addr, ret);
 }
 
@@ -28,8 +30,15 @@ static uint64_t run_to_transfer(struct process *process, uint64_t addr, size_t m
 	uint64_t target = 0;
 
 	machine_init(&machine);
+	machine_enter_module(process, &machine, addr);
 	for (size_t i = 0; i < most && code_decode(process, addr, ret_last); i++) {
 		machine_execute(&terms, &machine, ret_last);
+		// A veneer may first change to the other instruction set.
+		if (ret_last->flow == FLOW_JUMP && !ret_last->is_indirect &&
+		    (ret_last->target ^ addr) & process->arch->mode_bit) {
+			addr = ret_last->target;
+			continue;
+		}
 		if (ret_last->flow != FLOW_NEXT) {
 			target = machine_target(&terms, &machine, ret_last);
 			break;
@@ -102,7 +111,7 @@ uint64_t code_stub_target(struct process *process, uint64_t addr)
 	struct insn last = { 0 };
 	uint64_t target = run_to_transfer(process, addr, LONGEST_STUB, &last);
 
-	if (last.flow != FLOW_JUMP || !last.is_indirect)
+	if (last.flow != FLOW_JUMP || !last.is_indirect || last.skip_length)
 		return 0;
 	return target || !last.access_count
 		       ? target

@@ -1,4 +1,4 @@
-// Small questions about a process's machine code.
+// Small questions about a process's machine code. Addresses of code carry the mode bit.
 #pragma once
 
 #include "process/process.h"

@@ -234,9 +234,11 @@ size_t derive_from_entry(const struct path *path, struct point point, struct are
 	const struct machine *machine = &path->machine;
 	const struct store *saved_fp = find_saved(machine, arch->fp);
 	// With a frame pointer there may be an alloca on another path, so sp is only second best.
-	bool has_record = saved_fp &&
-			  value_equal(saved_fp->address, value_plus(machine->regs[arch->fp],
-								    arch->frame_record.caller_fp));
+	bool has_record =
+		saved_fp &&
+		value_equal(arch->frame_record.is_back_chain ? machine->regs[arch->sp]
+							     : saved_fp->address,
+			    value_plus(machine->regs[arch->fp], arch->frame_record.caller_fp));
 	struct view view = {
 		.arch = arch,
 		.machine = machine,

@@ -25,18 +25,31 @@ void machine_init(struct machine *machine)
 		machine->regs[slot] = value_initial(slot);
 }
 
-static struct value constant(uint64_t number)
+void machine_enter_module(struct process *process, struct machine *machine, uint64_t addr)
 {
-	return (struct value){ TERM_ZERO, (int64_t)number };
+	const struct arch *arch = process->arch;
+	struct placement placement;
+	struct elf_section got;
+
+	if (!arch->got_pointer.slot)
+		return;
+	machine->regs[arch->got_pointer.slot] = unknown;
+	if (process_place(process, addr, &placement) && image_binary(placement.image) &&
+	    elf_file_section(image_binary(placement.image), ".got", &got))
+		machine->regs[arch->got_pointer.slot] = value_constant(
+			placement.bias + got.header.sh_addr + arch->got_pointer.offset);
 }
 
 static struct value source(const struct machine *machine, int slot)
 {
-	return slot == REG_NONE ? constant(0) : machine->regs[slot];
+	return slot == REG_NONE ? value_constant(0) : machine->regs[slot];
 }
 
 static void assign(struct terms *terms, struct machine *machine, int slot, struct value value)
 {
+	// Code only ever sets it up, or restores it after a call.
+	if (slot && slot == terms->process->arch->got_pointer.slot)
+		return;
 	// What is stored from here on can still be told apart by its distance from this sp.
 	if (slot == terms->process->arch->sp && value.term < TERM_INITIAL)
 		value = make_term(terms, (struct term){ .kind = TERM_IS_OPAQUE });
@@ -51,7 +64,7 @@ static struct value scaled(struct terms *terms, struct value b, const struct eff
 	if (!effect->shift && !effect->size)
 		return b;
 	if (b.term == TERM_ZERO)
-		return constant((uint64_t)b.offset << effect->shift);
+		return value_constant((uint64_t)b.offset << effect->shift);
 	if (term.kind != TERM_IS_ENTRY || b.offset)
 		return unknown;
 	term.shift = effect->shift;
@@ -101,10 +114,10 @@ static struct value load(struct terms *terms, struct machine *machine, const str
 		return is_word ? store->content : unknown;
 	if (address.term != TERM_ZERO && address.offset >= LOWEST_TABLE_ADDRESS &&
 	    !is_on_stack(terms, address))
-		return make_term(terms,
-				 (struct term){ TERM_IS_ENTRY, constant((uint64_t)address.offset),
-						.size = effect->size,
-						.is_signed = effect->is_signed });
+		return make_term(terms, (struct term){ TERM_IS_ENTRY,
+						       value_constant((uint64_t)address.offset),
+						       .size = effect->size,
+						       .is_signed = effect->is_signed });
 	if (address.term == TERM_UNKNOWN || !is_word)
 		return unknown;
 	return make_term(terms, (struct term){ .kind = TERM_IS_LOADED, .address = address });
@@ -117,13 +130,16 @@ static bool is_worth_storing(const struct terms *terms, const struct machine *ma
 	uint64_t preserved = arch->callee_saved | (arch->link == REG_NONE ? 0 : BIT(arch->link));
 	struct value value = machine->regs[slot];
 	struct term term = term_of(terms, value);
+	uint32_t sp_term = machine->regs[arch->sp].term;
 
+	if (slot == arch->sp)
+		return true;
 	if (is_on_stack(terms, value))
-		return value.term != machine->regs[arch->sp].term;
+		return value.term != sp_term;
 	// What an epilogue has restored, the function that it jumps to may save again.
 	if (term.kind == TERM_IS_LOADED)
 		return preserved & BIT(slot) && !value.offset &&
-		       (is_on_stack(terms, term.address) ||
+		       (is_on_stack(terms, term.address) || term.address.term == sp_term ||
 			term.address.term == value_initial(arch->fp).term);
 	return value.term >= TERM_INITIAL && value.term < TERM_FIRST_MADE && !value.offset &&
 	       preserved & BIT(value.term - TERM_INITIAL);
@@ -153,10 +169,19 @@ static struct value calculate(struct terms *terms, const struct machine *machine
 	if (effect->kind == EFFECT_ADD)
 		return value_plus(sum(a, b), effect->imm);
 	if (effect->kind == EFFECT_SUB && b.term == TERM_ZERO)
-		return sum(a, constant(-(uint64_t)b.offset));
+		return sum(a, value_constant(-(uint64_t)b.offset));
 	if (effect->kind == EFFECT_AND && a.term == TERM_ZERO)
-		return constant((uint64_t)(a.offset & effect->imm));
+		return value_constant((uint64_t)(a.offset & effect->imm));
 	return unknown;
+}
+
+static int64_t compared_constant(const struct machine *machine, const struct effect *effect)
+{
+	if (effect->a != REG_NONE && machine->regs[effect->a].term == TERM_ZERO)
+		return machine->regs[effect->a].offset;
+	if (effect->b != REG_NONE && machine->regs[effect->b].term == TERM_ZERO)
+		return machine->regs[effect->b].offset;
+	return effect->imm;
 }
 
 void machine_execute(struct terms *terms, struct machine *machine, const struct insn *insn)
@@ -167,7 +192,7 @@ void machine_execute(struct terms *terms, struct machine *machine, const struct 
 		if (effect->kind == EFFECT_STORE)
 			store(terms, machine, effect);
 		else if (effect->kind == EFFECT_COMPARE)
-			machine->compared = effect->imm;
+			machine->compared = compared_constant(machine, effect);
 		else if (effect->kind == EFFECT_LOAD)
 			assign(terms, machine, effect->dst, load(terms, machine, effect));
 		else
@@ -180,6 +205,8 @@ void machine_execute(struct terms *terms, struct machine *machine, const struct 
 void machine_return_from_call(const struct arch *arch, struct machine *machine, uint64_t kept)
 {
 	kept |= arch->callee_saved | BIT(arch->sp);
+	if (arch->got_pointer.slot)
+		kept |= BIT(arch->got_pointer.slot);
 	for (int slot = 0; slot < REG_SLOTS; slot++) {
 		if (!(kept & BIT(slot)))
 			machine->regs[slot] = unknown;
@@ -203,4 +230,22 @@ uint64_t machine_target(const struct terms *terms, const struct machine *machine
 				&base)))
 		return 0;
 	return arch_wrap(process->arch, base + (uint64_t)target.offset) & process->core->code_mask;
+}
+
+uint64_t machine_case(const struct terms *terms, const struct machine *machine,
+		      const struct insn *insn, uint64_t index)
+{
+	const struct arch *arch = terms->process->arch;
+	struct value target = machine->regs[REG_PC];
+	struct term table = term_of(terms, target);
+	uint64_t entry, at = arch_wrap(arch, (uint64_t)table.address.offset + index * table.size);
+
+	if (insn->case_size)
+		return insn->target + index * insn->case_size;
+	if (table.kind != TERM_IS_ENTRY || !table.size || table.size > sizeof(uint64_t) ||
+	    !process_read_uint(terms->process, at, table.size, &entry))
+		return 0;
+	if (table.is_signed)
+		entry = (uint64_t)sign_extend(entry, 8U * table.size);
+	return arch_wrap(arch, (entry << table.shift) + (uint64_t)target.offset);
 }

@@ -50,6 +50,11 @@ static inline struct value value_initial(int slot)
 	return (struct value){ (uint32_t)(TERM_INITIAL + slot), 0 };
 }
 
+static inline struct value value_constant(uint64_t number)
+{
+	return (struct value){ TERM_ZERO, (int64_t)number };
+}
+
 static inline struct value value_plus(struct value value, int64_t offset)
 {
 	return (struct value){ value.term, (int64_t)((uint64_t)value.offset + (uint64_t)offset) };
@@ -63,6 +68,10 @@ static inline bool value_equal(struct value a, struct value b)
 struct term term_of(const struct terms *terms, struct value value);
 
 void machine_init(struct machine *machine);
+
+// Sets the GOT pointer, where there is one, for the module that holds `addr`.
+void machine_enter_module(struct process *process, struct machine *machine, uint64_t addr);
+
 void machine_execute(struct terms *terms, struct machine *machine, const struct insn *insn);
 
 // Forgets the registers that a call need not preserve, apart from the slots in `kept`.
@@ -72,3 +81,7 @@ void machine_return_from_call(const struct arch *arch, struct machine *machine, 
 // in the GOT. Otherwise 0.
 uint64_t machine_target(const struct terms *terms, const struct machine *machine,
 			const struct insn *insn);
+
+// Where a jump just executed leads for that case, if it is a switch's. Otherwise 0.
+uint64_t machine_case(const struct terms *terms, const struct machine *machine,
+		      const struct insn *insn, uint64_t index);

@@ -36,7 +36,12 @@ struct search {
 	struct point point; // the goal, if it starts at an entry; a pc of 0 means any return
 
 	VEC(struct node) nodes;
-	struct queue queue; // cost, then node index
+	VEC(struct fork {
+		uint64_t addr;
+		size_t node; // the cases of a switch share one
+	})
+	forks;
+	struct queue queue; // cost, then fork index
 	struct map visited;
 	VEC(struct crossed_call {
 		uint64_t target;
@@ -82,16 +87,6 @@ static bool decode(struct search *search, uint64_t addr, struct insn *ret)
 	return code_decode(search->searcher->process, addr, ret);
 }
 
-static void enqueue(struct search *search, const struct node *from, uint64_t addr, uint32_t cost)
-{
-	if (!from->has_returned && map_get_number(&search->visited, addr))
-		return;
-	queue_push(&search->queue, (uint64_t)(from->cost + cost) << 32 | search->nodes.count);
-	vec_push(&search->nodes, *from);
-	vec_last(&search->nodes)->addr = addr;
-	vec_last(&search->nodes)->cost += cost;
-}
-
 static bool visit(struct search *search, uint64_t addr)
 {
 	void **seen = map_slot_number(&search->visited, addr);
@@ -99,6 +94,40 @@ static bool visit(struct search *search, uint64_t addr)
 
 	*seen = search;
 	return is_new;
+}
+
+// Goes on from the node that was stored last.
+static void enqueue_fork(struct search *search, uint64_t addr, uint32_t cost)
+{
+	cost += vec_last(&search->nodes)->cost;
+	queue_push(&search->queue, (uint64_t)cost << 32 | search->forks.count);
+	vec_push(&search->forks, (struct fork){ addr, search->nodes.count - 1 });
+}
+
+static void enqueue(struct search *search, const struct node *from, uint64_t addr, uint32_t cost)
+{
+	if (!from->has_returned && map_get_number(&search->visited, addr))
+		return;
+	vec_push(&search->nodes, *from);
+	enqueue_fork(search, addr, cost);
+}
+
+static bool dequeue(struct search *search, struct node *ret)
+{
+	uint64_t key;
+
+	while (queue_pop(&search->queue, &key)) {
+		struct fork fork = search->forks.items[(uint32_t)key];
+		const struct node *node = &search->nodes.items[fork.node];
+
+		if (node->has_returned || visit(search, fork.addr)) {
+			*ret = *node;
+			ret->addr = fork.addr;
+			ret->cost = (uint32_t)(key >> 32);
+			return true;
+		}
+	}
+	return false;
 }
 
 // How far sp is above its initial value; false if that is not known.
@@ -174,45 +203,39 @@ static void leave_by_jump(struct search *search, struct node *node)
 }
 
 // Without a bound from a comparison, a table ends at the first entry that leads to no code.
-static bool follow_table(struct search *search, const struct node *node)
+static bool follow_cases(struct search *search, const struct node *node, const struct insn *insn)
 {
 	struct process *process = search->searcher->process;
-	struct value target = node->machine.regs[REG_PC];
-	struct term table = term_of(&search->path->terms, target);
-	uint64_t bound = (uint64_t)node->machine.compared, count = 0;
+	uint64_t bound = (uint64_t)node->machine.compared, count = 0, target;
 
-	if (table.kind != TERM_IS_ENTRY || !table.size || table.size > sizeof(uint64_t))
+	// Generated code changes its tables.
+	if (!process_module_at(process, node->addr))
 		return false;
 	if (bound >= LIMIT_JUMP_TABLE_ENTRIES || bound < 2) {
 		bound = UNBOUNDED_TABLE_ENTRIES;
 		search->is_incomplete = true;
 	}
-	for (; count <= bound; count++) {
-		uint64_t at = arch_wrap(search->arch,
-					(uint64_t)table.address.offset + count * table.size);
-		uint64_t entry;
-
-		if (!process_read_uint(process, at, table.size, &entry))
-			break;
-		if (table.is_signed)
-			entry = (uint64_t)sign_extend(entry, 8U * table.size);
-		entry = arch_wrap(search->arch, (entry << table.shift) + (uint64_t)target.offset);
-		if (!process_is_code(process, entry))
-			break;
-		search->instructions = MIN(search->instructions + 1, LIMIT_SEARCH_INSTRUCTIONS);
-		if (search->instructions < LIMIT_SEARCH_INSTRUCTIONS)
-			enqueue(search, node, entry, COST_TABLE);
+	for (; count <= bound && search->instructions < LIMIT_SEARCH_INSTRUCTIONS &&
+	       (target = machine_case(&search->path->terms, &node->machine, insn, count)) &&
+	       process_is_code(process, target);
+	     count++, search->instructions++) {
+		if (count == 0)
+			vec_push(&search->nodes, *node);
+		enqueue_fork(search, target, COST_TABLE);
 	}
 	return count > 0;
 }
 
 static void follow_jump(struct search *search, struct node *node, const struct insn *insn)
 {
+	struct process *process = search->searcher->process;
 	uint64_t target = machine_target(&search->path->terms, &node->machine, insn);
 
-	if (target && (!insn->is_indirect || process_is_code(search->searcher->process, target)))
+	if (target && insn->is_indirect)
+		machine_enter_module(process, &node->machine, target);
+	if (target && (!insn->is_indirect || process_is_code(process, target)))
 		enqueue(search, node, target, 0);
-	else if (!follow_table(search, node))
+	else if (!follow_cases(search, node, insn))
 		leave_by_jump(search, node);
 }
 
@@ -269,7 +292,7 @@ static void continue_after_call(struct search *search, struct node *node, struct
 	const struct effect *first = &insn.effects[0];
 	bool is_probe = insn.effect_count && first->kind == EFFECT_SUB &&
 			first->dst == search->arch->sp && first->b != REG_NONE;
-	bool may_end_function = addr != next && addr % 16 == 0 &&
+	bool may_end_function = addr != next && arch_plain(search->arch, addr) % 16 == 0 &&
 				!searcher_symbol_at(search->searcher, addr, &symbol);
 
 	machine_return_from_call(search->arch, &node->machine, is_probe ? BIT(first->b) : 0);
@@ -302,8 +325,8 @@ static bool is_goal(const struct search *search, uint64_t addr, const struct ins
 	if (!search->entry)
 		return false;
 	if (search->point.is_exact)
-		return addr == search->point.pc;
-	return insn && insn->flow == FLOW_CALL && addr + insn->length == search->point.pc;
+		return addr == point_code(search->point);
+	return insn && insn->flow == FLOW_CALL && addr + insn->length == point_code(search->point);
 }
 
 // Runs a path until it forks or ends. True if it arrives at the point that is sought.
@@ -323,6 +346,8 @@ static bool run(struct search *search, struct node *node)
 		}
 		if (is_goal(search, node->addr, &insn))
 			return true;
+		if (insn.skip_length)
+			enqueue(search, node, node->addr + insn.skip_length, 0);
 		machine_execute(&search->path->terms, &node->machine, &insn);
 		if (insn.flow != FLOW_NEXT)
 			break;
@@ -345,14 +370,16 @@ static bool run(struct search *search, struct node *node)
 static void enqueue_start(struct search *search, struct node *node)
 {
 	struct call call = { .addr = search->point.pc - 1 };
+	uint64_t pc = point_code(search->point);
 
 	machine_init(&node->machine);
+	machine_enter_module(search->searcher->process, &node->machine, search->entry ?: call.addr);
 	if (search->entry || search->point.is_exact) {
-		enqueue(search, node, search->entry ?: search->point.pc, 0);
+		enqueue(search, node, search->entry ?: pc, 0);
 		return;
 	}
-	code_call_before(search->searcher->process, search->point.pc, &call);
-	continue_after_call(search, node, call, search->point.pc);
+	code_call_before(search->searcher->process, pc, &call);
+	continue_after_call(search, node, call, pc);
 }
 
 static void search_path(struct searcher *searcher, uint64_t entry, struct point point,
@@ -389,14 +416,11 @@ static bool search_once(struct search *search)
 {
 	struct path *path = search->path;
 	struct node node = { 0 };
-	uint64_t key;
 	bool found = false, holds = true;
 
 	enqueue_start(search, &node);
-	while (!found && queue_pop(&search->queue, &key)) {
-		node = search->nodes.items[(uint32_t)key];
-		found = node.has_returned || (visit(search, node.addr) && run(search, &node));
-	}
+	while (!found && dequeue(search, &node))
+		found = node.has_returned || run(search, &node);
 	if (!found) {
 		path->reach = search->is_incomplete ||
 					      search->instructions == LIMIT_SEARCH_INSTRUCTIONS ||
@@ -429,6 +453,7 @@ static void search_path(struct searcher *searcher, uint64_t entry, struct point 
 		bool holds = search_once(&search);
 
 		vec_deinit(&search.nodes);
+		vec_deinit(&search.forks);
 		vec_deinit(&search.queue.heap);
 		vec_deinit(&search.calls);
 		map_deinit(&search.visited);

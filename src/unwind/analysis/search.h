@@ -9,7 +9,21 @@
 struct point {
 	uint64_t pc;
 	bool is_exact; // otherwise it is in the call that ends at pc
+	uint8_t mode;  // as in struct regs
 };
+
+// The pc with its mode bit. Entries and the targets of calls are addresses of this kind.
+static inline uint64_t point_code(struct point point)
+{
+	return point.pc | point.mode;
+}
+
+// For a point whose pc may still carry the mode bit.
+static inline struct point point_split(const struct arch *arch, struct point point)
+{
+	return (struct point){ arch_plain(arch, point.pc), point.is_exact,
+			       (uint8_t)point_code(point) & arch->mode_bit };
+}
 
 // What searches in one process share.
 struct searcher {
