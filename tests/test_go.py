@@ -15,6 +15,7 @@ BUILDS = {
     "plain": [],
     "stripped": ["-ldflags=-s -w"],
     "stripped-pie": ["-ldflags=-s -w", "-buildmode=pie"],
+    "with-build-id": ["-ldflags=-B 0x0123456789abcdef"],
 }
 
 
@@ -77,3 +78,10 @@ def test_search_tells_renamed_builds_apart_by_gos_own_id(build, tmp_path):
         put(build("goroutines.go", "plain"), place)
     assert module_of(report(core), "server")["status"] == "missing"
     assert module_of(report(core, "--search", right.parent), "server")["binary"] == str(right)
+
+
+def test_a_build_id_that_no_program_header_covers(build, tmp_path):
+    program = build("goroutines.go", "with-build-id")
+    core = cores.crash(tmp_path, program, "nil", env={"GOTRACEBACK": "crash"})
+    module = module_of(report(core), program.name)
+    assert (module["status"], module["build_id"]) == ("verified", "0123456789abcdef")

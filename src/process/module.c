@@ -55,6 +55,10 @@ static void read_notes(struct process *process, struct module *module,
 			module->package_note = arena_strndup(
 				&process->arena, (const char *)note.body.data, note.body.size);
 	}
+	// Go's linker puts the build-id right behind its own note, but outside the segment.
+	in = cursor_over(bytes_slice(bytes, notes->file_size, SIZE_MAX), in.format);
+	if (module->inner->go_id.size && elf_note_next(&in, notes->alignment, &note))
+		build_ids_take(&note, &module->build_id, &module->inner->go_id);
 }
 
 void module_place_dumped(struct process *process, struct module *module,
