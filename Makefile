@@ -18,7 +18,7 @@ LINK_FLAGS += -L$(ELFUTILS)/lib -Wl,-rpath,$(ELFUTILS)/lib
 endif
 # SANITIZE=address,undefined
 ifdef SANITIZE
-BASE_FLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer
+BASE_FLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer -DSANITIZED
 endif
 
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP

@@ -8,6 +8,16 @@
 #define FIRST_BLOCK_SIZE (4 * KIB)
 #define LARGEST_BLOCK_SIZE MIB
 
+// Lets ASan see an access beyond one allocation, as it does for malloc.
+#ifdef SANITIZED
+#include <sanitizer/asan_interface.h>
+#define GUARD_SIZE 8
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size)
+#define GUARD_SIZE 0
+#endif
+
 struct arena_block {
 	struct arena_block *older;
 	size_t size;
@@ -33,6 +43,7 @@ static void arena_grow(struct arena *arena, size_t needed)
 
 	block->older = arena->newest;
 	block->size = size;
+	ASAN_POISON_MEMORY_REGION(block->data, size);
 	*arena = (struct arena){ .newest = block };
 }
 
@@ -42,11 +53,15 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	if (__builtin_mul_overflow(count, size, &total) || total > SIZE_MAX / 4)
 		must_allocate(NULL);
-	total = roundup(total, alignof(max_align_t));
+	total = roundup(total + GUARD_SIZE, alignof(max_align_t));
 	if (!arena->newest || total > arena->newest->size - arena->used)
 		arena_grow(arena, total);
 	arena->used += total;
-	return arena->newest->data + arena->used - total;
+
+	uint8_t *start = arena->newest->data + arena->used - total;
+
+	ASAN_UNPOISON_MEMORY_REGION(start, count * size);
+	return start;
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
