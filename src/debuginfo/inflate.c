@@ -10,9 +10,6 @@
 #define LIMIT_SECTION_RATIO 200
 #define LARGE_SECTION (64 * MIB)
 
-// Between reports of progress. Each step costs ISA-L a copy of its 32 KiB window.
-#define STEP_SIZE (512 * KIB)
-
 #ifndef ELFCOMPRESS_ZSTD
 #define ELFCOMPRESS_ZSTD 2
 #endif
@@ -75,73 +72,97 @@ bool inflate_find(const struct elf_file *file, const char *name, struct stored_s
 	return true;
 }
 
-static bool inflate_zlib(const struct stored_section *section, uint8_t *out,
-			 inflate_progress *progress, void *context)
+struct stream {
+	struct bytes stored;
+	size_t read;
+	bool is_at_end; // and any checksum was right
+	struct inflate_state *zlib;
+	ZSTD_DCtx *zstd;
+};
+
+static void stream_deinit(struct stream *stream)
 {
-	AUTO_FREE struct inflate_state *state = must_allocate(malloc(sizeof(*state)));
-	size_t read = 0, written = 0;
-
-	isal_inflate_init(state);
-	state->crc_flag = ISAL_ZLIB;
-	while (state->block_state != ISAL_BLOCK_FINISH) {
-		uint32_t offered = (uint32_t)MIN(section->stored.size - read, GIB);
-		uint32_t room = (uint32_t)MIN(section->size - written, STEP_SIZE);
-
-		state->next_in = (uint8_t *)section->stored.data + read;
-		state->avail_in = offered;
-		state->next_out = out + written;
-		state->avail_out = room;
-		if (isal_inflate(state) != ISAL_DECOMP_OK)
-			return false;
-		if (state->avail_in == offered && state->avail_out == room)
-			break;
-		read += offered - state->avail_in;
-		written += room - state->avail_out;
-		if (progress)
-			progress(context, read, written);
-	}
-	return state->block_state == ISAL_BLOCK_FINISH && written == section->size;
+	free(stream->zlib);
+	ZSTD_freeDCtx(stream->zstd);
 }
 
-static void free_zstd(ZSTD_DCtx **state)
+static bool step_zlib(struct stream *stream, ZSTD_outBuffer *out)
 {
-	ZSTD_freeDCtx(*state);
+	struct inflate_state *state = stream->zlib;
+
+	state->next_in = (uint8_t *)stream->stored.data + stream->read;
+	state->avail_in = (uint32_t)MIN(stream->stored.size - stream->read, GIB);
+	state->next_out = (uint8_t *)out->dst + out->pos;
+	state->avail_out = (uint32_t)(out->size - out->pos);
+
+	int status = isal_inflate(state);
+
+	stream->read = (size_t)(state->next_in - stream->stored.data);
+	stream->is_at_end = state->block_state == ISAL_BLOCK_FINISH;
+	out->pos = out->size - state->avail_out;
+	return status == ISAL_DECOMP_OK;
 }
 
-// Linkers that compress on many threads write many frames.
-static bool inflate_zstd(const struct stored_section *section, uint8_t *out,
-			 inflate_progress *progress, void *context)
+// Linkers that compress on many threads write many frames, so an end need not be the last.
+static bool step_zstd(struct stream *stream, ZSTD_outBuffer *out)
 {
-	CLEANUP(free_zstd) ZSTD_DCtx *state = must_allocate(ZSTD_createDCtx());
-	ZSTD_inBuffer in = { section->stored.data, section->stored.size, 0 };
-	size_t written = 0, wanted = 1;
+	ZSTD_inBuffer in = { stream->stored.data, stream->stored.size, stream->read };
+	size_t wanted = ZSTD_decompressStream(stream->zstd, out, &in);
 
-	while (written < section->size || wanted > 0) {
-		ZSTD_outBuffer step = { out + written, MIN(section->size - written, STEP_SIZE), 0 };
-		size_t read = in.pos;
+	stream->read = in.pos;
+	stream->is_at_end = wanted == 0;
+	return !ZSTD_isError(wanted);
+}
 
-		wanted = ZSTD_decompressStream(state, &step, &in);
-		if (ZSTD_isError(wanted) || (in.pos == read && step.pos == 0))
+static bool read_piece(struct stream *stream, ZSTD_outBuffer out, bool is_last)
+{
+	while (out.pos < out.size || (is_last && !stream->is_at_end)) {
+		size_t before = stream->read + out.pos;
+
+		if (!(stream->zlib ? step_zlib : step_zstd)(stream, &out) ||
+		    (stream->read + out.pos == before &&
+		     !(out.pos == out.size && stream->is_at_end)))
 			return false;
-		written += step.pos;
-		if (progress)
-			progress(context, in.pos, written);
 	}
 	return true;
 }
 
-bool inflate_section(const struct stored_section *section, uint8_t *out, inflate_progress *progress,
-		     void *context)
+bool inflate_pieces(const struct stored_section *section, inflate_sink *sink, void *context)
 {
-	switch (section->compression) {
-	case COMPRESSION_NONE:
-		memcpy(out, section->stored.data, section->size);
-		return true;
-	case COMPRESSION_ZLIB:
-		return inflate_zlib(section, out, progress, context);
-	case COMPRESSION_ZSTD:
-		return inflate_zstd(section, out, progress, context);
-	default:
+	CLEANUP(stream_deinit) struct stream stream = { .stored = section->stored };
+
+	if (section->compression == COMPRESSION_ZLIB) {
+		stream.zlib = must_allocate(malloc(sizeof(*stream.zlib)));
+		isal_inflate_init(stream.zlib);
+		stream.zlib->crc_flag = ISAL_ZLIB;
+	} else if (section->compression == COMPRESSION_ZSTD) {
+		stream.zstd = must_allocate(ZSTD_createDCtx());
+	} else {
 		return false;
 	}
+
+	AUTO_FREE uint8_t *piece = must_allocate(malloc(MIN(section->size, INFLATE_PIECE_SIZE)));
+
+	for (size_t left = section->size, size; left > 0; left -= size) {
+		size = MIN(left, INFLATE_PIECE_SIZE);
+		if (!read_piece(&stream, (ZSTD_outBuffer){ piece, size, 0 }, size == left))
+			return false;
+		sink(context, (struct bytes){ piece, size }, stream.read);
+	}
+	return true;
+}
+
+static void copy_piece(void *context, struct bytes piece, UNUSED size_t read)
+{
+	uint8_t **out = context;
+
+	*out = mempcpy(*out, piece.data, piece.size);
+}
+
+bool inflate_section(const struct stored_section *section, uint8_t *out)
+{
+	if (section->compression != COMPRESSION_NONE)
+		return inflate_pieces(section, copy_piece, &out);
+	memcpy(out, section->stored.data, section->size);
+	return true;
 }

@@ -19,10 +19,12 @@ struct stored_section {
 // `name` starts with ".debug_". False if the file has no such section.
 bool inflate_find(const struct elf_file *file, const char *name, struct stored_section *ret);
 
-// Told how many bytes have been read and written so far.
-typedef void inflate_progress(void *context, size_t read, size_t written);
+#define INFLATE_PIECE_SIZE (256 * KIB)
 
-// Fills the `section->size` bytes at `out`. False if the section is damaged, which may show only
-// at its very end. `progress` may be NULL.
-bool inflate_section(const struct stored_section *section, uint8_t *out, inflate_progress *progress,
-		     void *context);
+// Given each piece in turn, and how many stored bytes have been read. Only the last is shorter.
+typedef void inflate_sink(void *context, struct bytes piece, size_t read);
+
+// Both are false if the section is damaged, which may show only at its end; the last piece is then
+// withheld. The first is for compressed sections only. The second fills `section->size` bytes.
+bool inflate_pieces(const struct stored_section *section, inflate_sink *sink, void *context);
+bool inflate_section(const struct stored_section *section, uint8_t *out);

@@ -9,7 +9,6 @@
 #define WORTH_CACHING (16 * KIB)
 #define WORTH_THREADS (128 * KIB)
 
-#define HUGE_PAGE_SIZE (2 * MIB)
 // How much compressed input may stay resident once it has been read.
 #define INPUT_KEPT (8 * MIB)
 
@@ -24,7 +23,8 @@ struct section {
 	struct cache_entry *entry;
 	struct bytes allocation;
 
-	bool is_unchecked; // the bytes are the entry's
+	bool is_unchecked;	     // the bytes are the entry's
+	struct cache_writer *writer; // whose file they are mapped from
 	size_t input_dropped;
 
 	// Under the lock.
@@ -32,8 +32,7 @@ struct section {
 	size_t ready;
 };
 
-// .debug_info is one stream, and most of the work. So one thread does nothing else, while a second
-// inflates the other sections and then writes the cache.
+// .debug_info is one stream, and most of the work. It has one thread, and the others a second.
 struct sections {
 	const struct elf_file *file;
 	struct cache *cache;
@@ -75,20 +74,33 @@ static void *map_zeros(const void *addr, size_t size)
 	return must_allocate(memory == MAP_FAILED ? NULL : memory);
 }
 
-// Faults on small pages would add a sixth to the time that inflating takes.
+// Puts writable memory in the place of a section's bytes, from a page-aligned offset on.
+static void move_to_memory(struct section *section, size_t offset)
+{
+	const uint8_t *start = section->bytes.data + offset;
+	size_t size = section->bytes.size - offset;
+
+	map_zeros(start, size);
+	// Faults on small pages would add a sixth to the time that inflating takes.
+	madvise((void *)start, size, MADV_HUGEPAGE);
+}
+
+// The section is inflated into its cache entry and read from there, so memory holds it only once.
 static void allocate(struct section *section)
 {
 	size_t size = section->source.size;
-	size_t alignment = size >= HUGE_PAGE_SIZE ? HUGE_PAGE_SIZE : 1;
-	size_t padded = roundup(size + 1, alignment);
-	uint8_t *memory = map_zeros(NULL, padded + alignment);
-	uint8_t *start = memory + (-(uintptr_t)memory & (alignment - 1));
+	void *memory = map_zeros(NULL, size + 1);
 
-	if (alignment > 1)
-		madvise(start, padded, MADV_HUGEPAGE);
-	section->allocation = (struct bytes){ memory, padded + alignment };
-	section->bytes = (struct bytes){ start, size };
+	section->allocation = (struct bytes){ memory, size + 1 };
+	section->bytes = (struct bytes){ memory, size };
 	section->is_pending = true;
+	section->writer = cache_writer_open(section->owner->cache, section->key, size);
+	if (section->writer && mmap(memory, size, PROT_READ, MAP_PRIVATE | MAP_FIXED,
+				    cache_writer_fd(section->writer), 0) != MAP_FAILED)
+		return;
+	cache_writer_close(section->writer);
+	section->writer = NULL;
+	move_to_memory(section, 0);
 }
 
 static bool take_from_cache(struct section *section, enum section_id id)
@@ -136,26 +148,39 @@ static void drop_input(struct section *section, size_t read)
 	section->input_dropped = read;
 }
 
-static void announce(void *context, size_t read, size_t written)
+static void stop_writing(struct section *section)
+{
+	if (section->writer && section->ready < section->bytes.size)
+		move_to_memory(section, section->ready);
+	cache_writer_close(section->writer);
+	section->writer = NULL;
+}
+
+static void store_piece(void *context, struct bytes piece, size_t read)
 {
 	struct section *section = context;
 	struct sections *sections = section->owner;
 
+	if (!cache_writer_append(section->writer, piece)) {
+		stop_writing(section);
+		memcpy((uint8_t *)section->bytes.data + section->ready, piece.data, piece.size);
+	}
 	pthread_mutex_lock(&sections->lock);
-	section->ready = written;
+	section->ready += piece.size;
 	pthread_mutex_unlock(&sections->lock);
 	pthread_cond_broadcast(&sections->has_progressed);
-	if (section == &sections->all[SECTION_INFO] || written > INPUT_KEPT)
-		host_progress(sections->host, "inflating debuginfo", written, section->bytes.size);
+	if (section == &sections->all[SECTION_INFO] || section->ready > INPUT_KEPT)
+		host_progress(sections->host, "inflating debuginfo", section->ready,
+			      section->bytes.size);
 	drop_input(section, read);
 }
 
 static void fill(struct section *section)
 {
 	struct sections *sections = section->owner;
-	bool is_intact = inflate_section(&section->source, (uint8_t *)section->bytes.data, announce,
-					 section);
+	bool is_intact = inflate_pieces(&section->source, store_piece, section);
 
+	stop_writing(section);
 	pthread_mutex_lock(&sections->lock);
 	section->is_pending = false;
 	section->is_damaged = !is_intact;
@@ -163,34 +188,14 @@ static void fill(struct section *section)
 	pthread_cond_broadcast(&sections->has_progressed);
 }
 
-// Returns how many bytes are there: at least `size`, or SIZE_MAX once the section is finished.
-static size_t wait_for(struct section *section, size_t size)
+static void wait_for(struct section *section, size_t size)
 {
 	struct sections *sections = section->owner;
 
 	pthread_mutex_lock(&sections->lock);
 	while (section->is_pending && section->ready < size)
 		pthread_cond_wait(&sections->has_progressed, &sections->lock);
-
-	size_t ready = section->is_pending ? section->ready : SIZE_MAX;
-
 	pthread_mutex_unlock(&sections->lock);
-	return ready;
-}
-
-// Follows the inflating, and holds the last byte back until the section has proved intact.
-static void save(struct section *section)
-{
-	struct cache_writer *writer =
-		cache_writer_open(section->owner->cache, section->key, section->bytes);
-
-	if (!writer)
-		return;
-	for (size_t ready = 0; (ready = wait_for(section, ready + 1)) != SIZE_MAX;)
-		cache_writer_advance(writer, MIN(ready, section->bytes.size - 1));
-	if (!section->is_damaged)
-		cache_writer_advance(writer, section->bytes.size);
-	cache_writer_close(writer);
 }
 
 static void *fill_info(void *context)
@@ -202,7 +207,7 @@ static void *fill_info(void *context)
 	return NULL;
 }
 
-static void *fill_others_and_save(void *context)
+static void *fill_others(void *context)
 {
 	struct sections *sections = context;
 
@@ -210,16 +215,20 @@ static void *fill_others_and_save(void *context)
 		if (sections->all[id].allocation.data)
 			fill(&sections->all[id]);
 	}
-	for (size_t id = BACKTRACE_SECTIONS; id-- > 0;) {
-		if (sections->all[id].allocation.data)
-			save(&sections->all[id]);
-	}
 	return NULL;
 }
 
-static void run(struct sections *sections, void *(*job)(void *), bool on_thread)
+static void start(struct sections *sections, enum section_id first, enum section_id end,
+		  void *(*job)(void *))
 {
-	if (on_thread &&
+	uint64_t pending = 0;
+
+	for (enum section_id id = first; id < end; id++) {
+		place(sections, id);
+		if (sections->all[id].is_pending)
+			pending += sections->all[id].bytes.size;
+	}
+	if (pending >= WORTH_THREADS &&
 	    pthread_create(&sections->threads[sections->thread_count], NULL, job, sections) == 0)
 		sections->thread_count++;
 	else
@@ -230,20 +239,14 @@ struct sections *sections_open(const struct elf_file *file, struct cache *cache,
 			       const struct host *host)
 {
 	struct sections *sections = NEW(struct sections);
-	uint64_t pending = 0;
 
 	sections->file = file;
 	sections->cache = cache;
 	sections->host = host;
 	pthread_mutex_init(&sections->lock, NULL);
 	pthread_cond_init(&sections->has_progressed, NULL);
-	for (enum section_id id = 0; id < BACKTRACE_SECTIONS; id++) {
-		place(sections, id);
-		if (sections->all[id].is_pending)
-			pending += sections->all[id].bytes.size;
-	}
-	run(sections, fill_info, pending >= WORTH_THREADS);
-	run(sections, fill_others_and_save, pending >= WORTH_THREADS);
+	start(sections, SECTION_INFO, SECTION_INFO + 1, fill_info);
+	start(sections, SECTION_INFO + 1, BACKTRACE_SECTIONS, fill_others);
 	return sections;
 }
 
@@ -275,10 +278,8 @@ struct bytes sections_peek(struct sections *sections, enum section_id id)
 
 	if (!section->is_placed) {
 		place(sections, id);
-		if (section->is_pending) {
+		if (section->is_pending)
 			fill(section);
-			save(section);
-		}
 		if (section->is_damaged)
 			section->bytes = (struct bytes){ 0 };
 	}
@@ -288,10 +289,11 @@ struct bytes sections_peek(struct sections *sections, enum section_id id)
 // At the same address, since libdw already points into the blocks that passed their check.
 static void replace_corrupt_entry(struct section *section)
 {
-	map_zeros(section->bytes.data, section->bytes.size);
+	move_to_memory(section, 0);
 	section->is_unchecked = false;
 	fill(section);
-	save(section);
+	if (!section->is_damaged)
+		cache_save(section->owner->cache, section->key, section->bytes);
 }
 
 struct bytes sections_get(struct sections *sections, enum section_id id, uint64_t offset,

@@ -52,5 +52,5 @@ const char *sections_string(struct sections *sections, enum section_id id, uint6
 // may have given any bytes at all; or NULL.
 const char *sections_find_damage(struct sections *sections);
 
-// Waits until the cache has been written.
+// Waits for the threads, and so until the cache has been written.
 void sections_settle(struct sections *sections);

@@ -15,7 +15,7 @@
 #define LIMIT_CACHE_ENTRIES 2000
 
 // Part of each key. Raise it with any change to cache_entry.c that older entries do not fit.
-#define LAYOUT_VERSION 2
+#define LAYOUT_VERSION 3
 
 static uint64_t configured_bound(void)
 {

@@ -7,6 +7,7 @@
 #include "files/elf_file.h"
 
 #define CACHE_SIZE_VARIABLE "COREWALK_CACHE_MIB"
+#define CACHE_BLOCK_SIZE (16 * KIB)
 
 // `folder` exists, or is NULL. The result is NULL for no cache, which all these functions accept.
 struct cache *cache_open(const char *folder);
@@ -33,14 +34,16 @@ struct bytes cache_entry_bytes(const struct cache_entry *entry);
 // Whether that part is as it was written. A corrupt entry is removed from the cache.
 bool cache_entry_check(struct cache_entry *entry, uint64_t offset, uint64_t size);
 
-// Writes an entry while its contents are still being made. NULL if there is no room for it.
-struct cache_writer *cache_writer_open(struct cache *cache, struct cache_key key,
-				       struct bytes contents);
+// Writes an entry of `size` bytes piece by piece. NULL if there is no room for it.
+struct cache_writer *cache_writer_open(struct cache *cache, struct cache_key key, size_t size);
 
-// Says that the first `size` bytes of the contents are final.
-void cache_writer_advance(struct cache_writer *writer, size_t size);
+// For mapping what has been appended, which starts the file. The writer closes it.
+int cache_writer_fd(const struct cache_writer *writer);
 
-// The entry appears only if the writer was advanced to the end.
+// Each piece but the last is a multiple of CACHE_BLOCK_SIZE. After a failure, close the writer.
+bool cache_writer_append(struct cache_writer *writer, struct bytes piece);
+
+// The entry appears only if all of it was appended.
 void cache_writer_close(struct cache_writer *writer);
 
 // For entries that are used whole: the first opens and checks one, the second writes one.

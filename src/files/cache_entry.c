@@ -12,7 +12,6 @@
 
 // An entry is its contents, a checksum for each block, and a trailer. The checksums cover the
 // key and the size, so neither another entry nor another layout passes for it.
-#define BLOCK_SIZE (16 * KIB)
 
 struct trailer {
 	uint64_t size, checksum;
@@ -28,10 +27,9 @@ struct cache_entry {
 struct cache_writer {
 	struct cache *cache;
 	struct cache_key key;
-	struct bytes contents;
 	int fd;
-	bool is_named, has_failed;
-	size_t written;
+	bool is_named;
+	size_t size, written;
 	uint64_t *checksums; // with room for the trailer
 };
 
@@ -57,7 +55,7 @@ static void remove_entry(const struct cache *cache, struct cache_key key)
 
 static uint64_t blocks_in(uint64_t size)
 {
-	return howmany(size, BLOCK_SIZE);
+	return howmany(size, CACHE_BLOCK_SIZE);
 }
 
 static uint64_t file_size_for(uint64_t size)
@@ -65,23 +63,22 @@ static uint64_t file_size_for(uint64_t size)
 	return size + blocks_in(size) * sizeof(uint64_t) + sizeof(struct trailer);
 }
 
-static uint64_t seal(struct cache_key key, uint64_t size, uint64_t block, uint64_t hash)
+static uint64_t checksum_of(struct cache_key key, uint64_t size, uint64_t block, struct bytes bytes)
 {
-	const uint64_t parts[] = { key.low, key.high, size, block, hash };
+	const uint64_t place[] = { key.low, key.high, size, block };
 
-	return crc64_ecma_refl(0, (const uint8_t *)parts, sizeof(parts));
+	return crc64_ecma_refl(crc64_ecma_refl(0, (const uint8_t *)place, sizeof(place)),
+			       bytes.data, bytes.size);
 }
 
-static uint64_t checksum_of(struct cache_key key, struct bytes contents, uint64_t block)
+static struct bytes block_of(struct bytes bytes, uint64_t block)
 {
-	struct bytes part = bytes_slice(contents, block * BLOCK_SIZE, BLOCK_SIZE);
-
-	return seal(key, contents.size, block, crc64_ecma_refl(0, part.data, part.size));
+	return bytes_slice(bytes, block * CACHE_BLOCK_SIZE, CACHE_BLOCK_SIZE);
 }
 
 static struct trailer trailer_for(struct cache_key key, uint64_t size)
 {
-	return (struct trailer){ size, seal(key, size, UINT64_MAX, 0) };
+	return (struct trailer){ size, checksum_of(key, size, UINT64_MAX, (struct bytes){ 0 }) };
 }
 
 // Also marks the entry as used, by writing its trailer again: a confined worker may not set times.
@@ -163,12 +160,13 @@ bool cache_entry_check(struct cache_entry *entry, uint64_t offset, uint64_t size
 	const uint8_t *checksums = entry->contents.data + entry->contents.size;
 
 	size = bytes_slice(entry->contents, offset, size).size;
-	for (uint64_t block = offset / BLOCK_SIZE; size && block < blocks_in(offset + size);
+	for (uint64_t block = offset / CACHE_BLOCK_SIZE; size && block < blocks_in(offset + size);
 	     block++) {
 		if (entry->is_checked[block])
 			continue;
 
-		uint64_t checksum = checksum_of(entry->key, entry->contents, block);
+		uint64_t checksum = checksum_of(entry->key, entry->contents.size, block,
+						block_of(entry->contents, block));
 
 		if (memcmp(checksums + block * sizeof(checksum), &checksum, sizeof(checksum)) !=
 		    0) {
@@ -191,20 +189,18 @@ static bool has_room(const struct cache *cache, uint64_t size)
 	       size <= (uint64_t)disk.f_bavail * disk.f_frsize / 2;
 }
 
-struct cache_writer *cache_writer_open(struct cache *cache, struct cache_key key,
-				       struct bytes contents)
+struct cache_writer *cache_writer_open(struct cache *cache, struct cache_key key, size_t size)
 {
-	if (!is_usable(cache, key) || !has_room(cache, file_size_for(contents.size)))
+	if (!is_usable(cache, key) || !has_room(cache, file_size_for(size)))
 		return NULL;
 
 	struct entry_name name = name_of(key);
-	int fd = openat(cache->folder, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+	int fd = openat(cache->folder, ".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
 	bool is_named = fd < 0;
 
 	// NFS has no unnamed files. There an unfinished entry is a corrupt one, which is harmless.
 	if (is_named)
-		fd = openat(cache->folder, name.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			    0600);
+		fd = openat(cache->folder, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (fd < 0)
 		return NULL;
 
@@ -213,60 +209,56 @@ struct cache_writer *cache_writer_open(struct cache *cache, struct cache_key key
 	*writer = (struct cache_writer){
 		.cache = cache,
 		.key = key,
-		.contents = contents,
 		.fd = fd,
 		.is_named = is_named,
-		.checksums =
-			must_allocate(malloc((size_t)file_size_for(contents.size) - contents.size)),
+		.size = size,
+		.checksums = must_allocate(malloc((size_t)file_size_for(size) - size)),
 	};
 	return writer;
 }
 
-// A regular file takes less than it is given only when there is no more room.
-static void append(struct cache_writer *writer, const void *data, size_t size)
+int cache_writer_fd(const struct cache_writer *writer)
 {
-	if (!writer->has_failed && write(writer->fd, data, size) != (ssize_t)size)
-		writer->has_failed = true;
+	return writer->fd;
 }
 
-void cache_writer_advance(struct cache_writer *writer, size_t size)
+// A regular file takes less than it is given only when there is no more room.
+static bool append(struct cache_writer *writer, const void *data, size_t size)
 {
-	if (!writer)
-		return;
-	if (size < writer->contents.size)
-		size -= size % BLOCK_SIZE;
-	// In pieces that are still in the processor's cache when they are read the second time.
-	while (writer->written < size && !writer->has_failed) {
-		size_t end = MIN(size, writer->written + 512 * KIB);
+	return write(writer->fd, data, size) == (ssize_t)size;
+}
 
-		for (uint64_t block = writer->written / BLOCK_SIZE; block < blocks_in(end); block++)
-			writer->checksums[block] =
-				checksum_of(writer->key, writer->contents, block);
-		append(writer, writer->contents.data + writer->written, end - writer->written);
-		writer->written = end;
-	}
+bool cache_writer_append(struct cache_writer *writer, struct bytes piece)
+{
+	if (!writer || !append(writer, piece.data, piece.size))
+		return false;
+	for (uint64_t i = 0, first = blocks_in(writer->written); i < blocks_in(piece.size); i++)
+		writer->checksums[first + i] =
+			checksum_of(writer->key, writer->size, first + i, block_of(piece, i));
+	writer->written += piece.size;
+	return true;
 }
 
 static bool publish(struct cache_writer *writer)
 {
-	size_t size = writer->contents.size;
+	size_t size = writer->size;
 	struct trailer trailer = trailer_for(writer->key, size);
 	struct entry_name name = name_of(writer->key);
 	char unnamed[32];
 
 	memcpy(writer->checksums + blocks_in(size), &trailer, sizeof(trailer));
-	append(writer, writer->checksums, (size_t)file_size_for(size) - size);
-	if (writer->has_failed || writer->is_named)
-		return !writer->has_failed;
+	if (!append(writer, writer->checksums, (size_t)file_size_for(size) - size))
+		return false;
 	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", writer->fd);
-	return linkat(AT_FDCWD, unnamed, writer->cache->folder, name.text, AT_SYMLINK_FOLLOW) == 0;
+	return writer->is_named ||
+	       linkat(AT_FDCWD, unnamed, writer->cache->folder, name.text, AT_SYMLINK_FOLLOW) == 0;
 }
 
 void cache_writer_close(struct cache_writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->written == writer->contents.size && publish(writer))
+	if (writer->written == writer->size && publish(writer))
 		atomic_store(&writer->cache->has_grown, true);
 	else if (writer->is_named)
 		remove_entry(writer->cache, writer->key);
@@ -287,8 +279,8 @@ struct cache_entry *cache_load(struct cache *cache, struct cache_key key)
 
 void cache_save(struct cache *cache, struct cache_key key, struct bytes contents)
 {
-	struct cache_writer *writer = cache_writer_open(cache, key, contents);
+	struct cache_writer *writer = cache_writer_open(cache, key, contents.size);
 
-	cache_writer_advance(writer, contents.size);
+	cache_writer_append(writer, contents);
 	cache_writer_close(writer);
 }

@@ -71,7 +71,7 @@ static void open_debug_frame(struct image *image, const struct elf_file *file,
 
 	uint8_t *inflated = ARENA_ARRAY(&image->arena, uint8_t, section.size);
 
-	if (inflate_section(&section, inflated, NULL, NULL))
+	if (inflate_section(&section, inflated))
 		table->section = (struct bytes){ inflated, section.size };
 }
 
