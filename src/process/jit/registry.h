@@ -24,7 +24,7 @@ struct jit {
 	VEC(struct image *) open_images;
 
 	// During the search.
-	struct map visited; // by address: the walk that reached a record first
+	struct map visited; // by span of memory: which of its records have been reached
 	uintptr_t walk;
 	size_t record_count;
 };

@@ -4,6 +4,17 @@
 // Of a larger data segment, this much of each end is searched. A static runtime is linked last.
 #define LIMIT_SEARCHED_DATA (8 * MIB)
 
+#define VISITS_SPAN 4096
+#define RECORD_ALIGNMENT 4
+#define VISITS_WORDS (VISITS_SPAN / RECORD_ALIGNMENT / 64)
+
+// A bit for each place in a span of memory where a record can start. Records lie close together,
+// so this is far smaller and faster than a map entry for each.
+struct visits {
+	uint64_t by_any_walk[VISITS_WORDS], by_last_walk[VISITS_WORDS];
+	uintptr_t last_walk;
+};
+
 static const struct jit_registry *const registries[] = { &jit_gdb, &jit_libgcc, &jit_llvm,
 							 &jit_libunwind };
 
@@ -16,16 +27,34 @@ bool jit_count_record(struct jit *jit)
 	return jit->record_count <= LIMIT_JIT_RECORDS;
 }
 
+static struct visits *visits_around(struct jit *jit, uint64_t addr)
+{
+	void **slot = map_slot_number(&jit->visited, addr / VISITS_SPAN);
+
+	if (!*slot)
+		*slot = arena_alloc(&jit->visited.arena, 1, sizeof(struct visits));
+
+	struct visits *visits = *slot;
+
+	if (visits->last_walk != jit->walk)
+		memset(visits->by_last_walk, 0, sizeof(visits->by_last_walk));
+	visits->last_walk = jit->walk;
+	return visits;
+}
+
 enum jit_visit jit_visit(struct jit *jit, uint64_t addr)
 {
 	if (!jit_count_record(jit))
 		return VISIT_KNOWN;
 
-	void **walk = map_slot_number(&jit->visited, addr);
+	struct visits *visits = visits_around(jit, addr);
+	size_t place = addr % VISITS_SPAN / RECORD_ALIGNMENT, word = place / 64;
+	uint64_t bit = BIT(place % 64);
 
-	if (*walk)
-		return (uintptr_t)*walk == jit->walk ? VISIT_LOOP : VISIT_KNOWN;
-	*walk = (void *)jit->walk;
+	if (visits->by_any_walk[word] & bit)
+		return visits->by_last_walk[word] & bit ? VISIT_LOOP : VISIT_KNOWN;
+	visits->by_any_walk[word] |= bit;
+	visits->by_last_walk[word] |= bit;
 	return VISIT_FIRST;
 }
 
