@@ -62,7 +62,8 @@ def our_job(bench: Bench, folder: Path, core: str) -> Job:
 
 
 def frames_of_eu_stack(output: Path) -> set[Frame]:
-    pattern = r"^TID (\d+):|^#\d+ +(0x\w+).*(?:\n +[^:\n]+:(\d+))?"
+    """Only those with a name, since it ends some stacks with a word that is no address."""
+    pattern = r"^TID (\d+):|^#\d+ +(0x\w+) +\S.*(?:\n +[^:\n]+:(\d+))?"
     frames: set[Frame] = set()
     thread = 0
     for tid, pc, line in re.findall(pattern, output.read_text(errors="replace"), re.MULTILINE):
@@ -93,6 +94,10 @@ def gain(peer: Timing, ours: Timing, target: float) -> str:
 def compare(bench: Bench, make: Callable[[], Path], targets: tuple[float, float]) -> list[str]:
     timer, folder = bench.timer, make()
     crash = folder / "crash"
+    job = our_job(bench, folder, "crash")
+    # Brings the files into memory, so that no peer waits for the disk.
+    timer.empty_cache()
+    timer.once(job)
     first = timer.repeated(peer_job(eu_stack(bench, folder), crash, "TID", LIMIT_SECONDS))
     if crash.is_dir():
         # Peers that run side by side mix their output, so a sample is read in turn.
@@ -109,7 +114,6 @@ def compare(bench: Bench, make: Callable[[], Path], targets: tuple[float, float]
     def agreement() -> float:
         return len(expected & our_frames(timer.output, crash.is_dir())) / len(expected)
 
-    job = our_job(bench, folder, "crash")
     cold = timer.cold(job, fewest=3)
     cold_agreement = agreement()
     warm = timer.warm(job, our_job(bench, folder, "earlier"), fewest=3)

@@ -21,8 +21,7 @@ DEBUGINFOD_PORT = 8002
 
 
 def warm_cost(bench: Bench, job: Job) -> str:
-    bench.timer.once(bench.job(bench.workloads.get(workloads.server) / "earlier"))
-    return cost(bench.timer.repeated(job))
+    return cost(bench.timer.settled(job))
 
 
 def stored(bench: Bench, *arguments: Word) -> Path:
@@ -86,6 +85,7 @@ def formats(bench: Bench) -> Table:
 
 
 def cold_and_warm(bench: Bench, job: Job) -> list[str]:
+    bench.timer.once(job)
     return [cost(bench.timer.cold(job)), cost(bench.timer.repeated(job))]
 
 

@@ -15,12 +15,7 @@ MOST_GROWTH = 15
 
 
 def grow(bench: Bench, size: int, make: Callable[[int], Job]) -> list[str]:
-    timings = []
-    for count in (size, size * FACTOR):
-        job = make(count)
-        bench.timer.once(job)
-        timings.append(bench.timer.repeated(job))
-    usual, large = timings
+    usual, large = (bench.timer.settled(make(count)) for count in (size, size * FACTOR))
     ratios = large.seconds / usual.seconds, large.peak_mib / usual.peak_mib
     verdicts = [f"{ratio:.1f}x{MISSED if ratio > MOST_GROWTH else ''}" for ratio in ratios]
     return [f"{size:,}", cost(usual), cost(large), *verdicts]

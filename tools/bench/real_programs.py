@@ -103,7 +103,7 @@ def clang(folder: Path) -> None:
     sources = {
         "earlier": "#pragma clang __debug crash\n",
         "crash": "namespace n { struct s { int f() { for (;;) if (1) {\n"
-        "#pragma clang __debug parser_crash\n} } }; }\n",
+        "#pragma clang __debug crash\n} } }; }\n",
     }
     for core, source in sources.items():
         (folder / "input.cc").write_text(source)

@@ -87,6 +87,11 @@ class Timer:
         median = statistics.median(run.seconds for run in runs)
         return Timing(median, max(run.peak_mib for run in runs), finished=True)
 
+    def settled(self, job: Job) -> Timing:
+        """Follows an untimed run, which fills the kernel's cache and corewalk's."""
+        self.once(job)
+        return self.repeated(job)
+
     def empty_cache(self) -> None:
         shutil.rmtree(self.cache, ignore_errors=True)
 
