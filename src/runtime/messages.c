@@ -5,18 +5,7 @@
 
 // libc is linked last, so its variables lie at the end of a static program's data.
 #define LIMIT_DATA_SEARCH (256 * KIB)
-// Sanitizers have large frames; those of a panic are far smaller.
-#define LIMIT_FRAME_SEARCH (64 * KIB)
 
-#define GO_KIND_MASK 31
-#define GO_KIND_STRING 24
-
-static const char *search_frames(struct process *process, struct range frames, text_probe *probe)
-{
-	if (frames.end > frames.start && range_size(frames) > LIMIT_FRAME_SEARCH)
-		frames.end = frames.start + LIMIT_FRAME_SEARCH;
-	return search_words(process, frames, probe);
-}
 
 // glibc's struct abort_msg_s has a mapping to itself, and starts with that mapping's size.
 static const char *probe_abort_message(struct process *process, UNUSED uint64_t addr,
@@ -105,70 +94,4 @@ const char *sanitizer_message(struct process *process, struct range frames, bool
 {
 	return search_frames(process, frames,
 			     is_thorough ? probe_sanitizer_report : probe_report_at_hand);
-}
-
-// A pointer and a length, as both Rust and Go keep a string, whose text is a constant.
-static const char *probe_literal(struct process *process, uint64_t addr, uint64_t value)
-{
-	uint64_t length = word_at(process, addr, 1);
-
-	if (!process_module_at(process, value) || length > LIMIT_MESSAGE_LENGTH)
-		return NULL;
-	return counted_text(process, value, length);
-}
-
-// The compiler orders the fields of a String: the capacity comes first, or in old releases second.
-static const char *probe_rust_string(struct process *process, uint64_t addr, uint64_t value)
-{
-	uint64_t before = word_at(process, addr, -1);
-	uint64_t after = word_at(process, addr, 1);
-	uint64_t last = word_at(process, addr, 2);
-
-	if (process_module_at(process, value) || !core_segment_at(process->core, value))
-		return NULL;
-	if (after <= before && before < MIB)
-		return counted_text(process, value, after);
-	return last <= after && after < MIB ? counted_text(process, value, last) : NULL;
-}
-
-// The frame holds the payload: a String that the panic hook had formatted, or else a literal.
-const char *rust_panic_message(struct process *process, struct range frame)
-{
-	return search_frames(process, frame, probe_rust_string)
-		       ?: search_frames(process, frame, probe_literal);
-}
-
-// An interface value: a type, whose size and kind say "string", and a pointer to the string.
-static const char *go_string_value(struct process *process, uint64_t addr)
-{
-	uint64_t string_size = 2 * process->arch->format.word_size;
-	uint64_t type = word_at(process, addr, 0);
-	uint64_t string = word_at(process, addr, 1);
-	uint64_t kind;
-
-	if (!process_module_at(process, type) || word_at(process, type, 0) != string_size ||
-	    !process_read_uint(process, type + string_size + 7, 1, &kind) ||
-	    (kind & GO_KIND_MASK) != GO_KIND_STRING)
-		return NULL;
-	return counted_text(process, word_at(process, string, 0), word_at(process, string, 1));
-}
-
-// fatalpanic points to the _panic in gopanic's frame. Its argument, the second field or the first,
-// has by then been replaced with its text if it was an error or a Stringer.
-static const char *probe_go_panic(struct process *process, uint64_t addr, uint64_t value)
-{
-	if (value <= addr || value - addr > KIB)
-		return NULL;
-	return go_string_value(process, value + process->arch->format.word_size)
-		       ?: go_string_value(process, value);
-}
-
-const char *go_panic_message(struct process *process, struct range frames)
-{
-	return search_frames(process, frames, probe_go_panic);
-}
-
-const char *go_fatal_message(struct process *process, struct range frame)
-{
-	return search_frames(process, frame, probe_literal);
 }

@@ -12,12 +12,3 @@ const char *abort_message(struct process *process, struct module *libc);
 // The first line of a sanitizer's report. `frames` is the stack that its runtime uses. Unless
 // `is_thorough`, a compressed core is not read a second time for it.
 const char *sanitizer_message(struct process *process, struct range frames, bool is_thorough);
-
-// `frame` is the stack frame of the closure in the standard library's panic handler.
-const char *rust_panic_message(struct process *process, struct range frame);
-
-// `frames` reaches from runtime.fatalpanic's frame to the end of runtime.gopanic's.
-const char *go_panic_message(struct process *process, struct range frames);
-
-// `frame` is that of runtime.throw or runtime.fatal.
-const char *go_fatal_message(struct process *process, struct range frame);

@@ -2,6 +2,9 @@
 
 #include "base/limits.h"
 
+// Sanitizers have large frames; those of a panic are far smaller.
+#define LIMIT_FRAME_SEARCH (64 * KIB)
+
 const char *search_words(struct process *process, struct range range, text_probe *probe)
 {
 	struct byte_format format = process->arch->format;
@@ -49,4 +52,11 @@ const char *counted_text(struct process *process, uint64_t addr, uint64_t length
 	const char *text = process_read_string(process, addr, kept);
 
 	return text && strlen(text) == kept ? text : NULL;
+}
+
+const char *search_frames(struct process *process, struct range frames, text_probe *probe)
+{
+	if (frames.end > frames.start && range_size(frames) > LIMIT_FRAME_SEARCH)
+		frames.end = frames.start + LIMIT_FRAME_SEARCH;
+	return search_words(process, frames, probe);
 }

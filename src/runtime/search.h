@@ -12,6 +12,9 @@ typedef const char *text_probe(struct process *process, uint64_t addr, uint64_t 
 // memory does.
 const char *search_words(struct process *process, struct range range, text_probe *probe);
 
+// The same for stack frames, of which only the innermost part is searched if they are very large.
+const char *search_frames(struct process *process, struct range frames, text_probe *probe);
+
 // The word `index` words from `addr`, or 0 if it cannot be read.
 uint64_t word_at(struct process *process, uint64_t addr, int index);
 

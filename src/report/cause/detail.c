@@ -2,13 +2,33 @@
 
 #include <json-c/json.h>
 
+// The general registers in their order, the pc, and then the rest.
+static void list_registers(struct report *report, const struct arch *arch,
+			   const struct reg_layout *layout, struct bytes raw)
+{
+	struct report_crash *crash = &report->crash;
+
+	crash->registers = ARENA_ARRAY(&report->arena, struct report_register, layout->count);
+	for (int rank = 0; rank <= REG_PC + 1; rank++) {
+		struct cursor in = cursor_over(raw, arch->format);
+
+		for (size_t i = 0; i < layout->count; i++) {
+			const struct reg_field *field = &layout->fields[i];
+			struct report_register next = { field->name, cursor_word(&in) };
+
+			if (next.name && !in.failed &&
+			    field->slot == (rank <= REG_PC ? rank : REG_NONE))
+				crash->registers[crash->register_count++] = next;
+		}
+	}
+}
+
 static void add_registers(struct report *report, struct process *process,
 			  const struct interruption *interruption)
 {
 	const struct arch *arch = process->arch;
 	const struct reg_layout *layout = &arch->prstatus;
 	struct bytes raw = process->core->threads.items[0].pr_reg;
-	struct report_crash *crash = &report->crash;
 
 	if (interruption) {
 		if (!interruption->kind || !interruption->registers_addr)
@@ -22,16 +42,7 @@ static void add_registers(struct report *report, struct process *process,
 				      process_read(process, interruption->registers_addr, saved,
 						   layout->count * arch->format.word_size) };
 	}
-
-	struct cursor in = cursor_over(raw, arch->format);
-
-	crash->registers = ARENA_ARRAY(&report->arena, struct report_register, layout->count);
-	for (size_t i = 0; i < layout->count; i++) {
-		struct report_register next = { layout->fields[i].name, cursor_word(&in) };
-
-		if (next.name && !in.failed)
-			crash->registers[crash->register_count++] = next;
-	}
+	list_registers(report, arch, layout, raw);
 }
 
 static void add_fault(struct report *report, const struct arch *arch, const struct origin *origin,

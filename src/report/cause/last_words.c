@@ -2,7 +2,8 @@
 
 #include <signal.h>
 
-#include "report/cause/scene.h"
+#include "report/cause/panic.h"
+#include "report/cause/summary.h"
 #include "report/signature/frame_names.h"
 #include "report/signature/shape.h"
 #include "runtime/exception.h"
@@ -17,8 +18,6 @@ static const char raisers[] =
 static const char throwers[] = "__cxa_throw std::rethrow_exception*";
 static const char terminators[] = "std::terminate std::__terminate __cxxabiv1::__terminate "
 				  "__cxa_call_terminate __gnu_cxx::__verbose_terminate_handler*";
-static const char rust_panickers[] = "*rust_begin_unwind std::panicking::rust_panic_with_hook "
-				     "std::panicking::panic_with_hook rust_panic *::rust_panic";
 static const char sanitizer_exits[] = "__sanitizer::Abort __sanitizer::Die __ubsan_handle_*";
 
 // Checks whose name says all that there is to say, in any C library.
@@ -34,6 +33,7 @@ static const struct check {
 	{ "__chk_fail", CAUSE_BUFFER_OVERFLOW, "buffer overflow detected" },
 	{ "malloc_printerr", CAUSE_HEAP_CORRUPTION, "heap corruption" },
 	{ "__cxa_pure_virtual", CAUSE_ABORT, "call of a pure virtual function" },
+	{ "*::handle_alloc_error", CAUSE_ABORT, "out of memory" },
 	{ "__aeabi_idiv0 __aeabi_ldiv0", CAUSE_DIVIDE_BY_ZERO, "integer division by zero" },
 };
 
@@ -63,55 +63,6 @@ bool frames_may_raise(struct process *process, const struct stack *stack, size_t
 
 	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
 	return scene_find(&scene, raisers) != NOWHERE || scene_find(&scene, "*") == NOWHERE;
-}
-
-static const char *joined(const struct scene *scene, const char *start, const char *rest)
-{
-	return rest ? arena_printf(&scene->process->arena, "%s: %s", start, rest) : start;
-}
-
-static bool judge_go(const struct scene *scene, struct verdict *verdict)
-{
-	size_t fatal = scene_find(scene, "runtime.fatalpanic");
-	size_t panic = scene_find(scene, "runtime.gopanic panic");
-	size_t thrown = scene_find(scene, "runtime.throw runtime.fatal");
-	struct process *process = scene->process;
-
-	if (thrown != NOWHERE)
-		verdict->message = go_fatal_message(process, scene_memory(scene, thrown, thrown));
-	else if (fatal < panic && panic != NOWHERE)
-		verdict->message = go_panic_message(process, scene_memory(scene, fatal, panic));
-	else if (fatal == NOWHERE && scene_find(scene, "runtime.fatalthrow*") == NOWHERE)
-		return false;
-	verdict->cause = CAUSE_PANIC;
-	verdict->what =
-		joined(scene, thrown != NOWHERE ? "fatal error" : "panic", verdict->message);
-	if (thrown != NOWHERE && verdict->message) {
-		if (!strcmp(verdict->message, "stack overflow"))
-			verdict->cause = CAUSE_STACK_OVERFLOW;
-		else if (strstr(verdict->message, "deadlock!"))
-			verdict->cause = CAUSE_DEADLOCK;
-	}
-	return true;
-}
-
-static bool judge_rust(const struct scene *scene, struct verdict *verdict)
-{
-	size_t panic = scene_find(scene, rust_panickers);
-	size_t hook = scene_find(scene, "*panic_with_hook");
-
-	if (panic == NOWHERE)
-		return false;
-	if (hook != NOWHERE && scene_caller(scene, hook) < scene->end) {
-		size_t closure = scene_caller(scene, hook);
-
-		verdict->message =
-			rust_panic_message(scene->process, scene_memory(scene, closure, closure));
-	}
-	verdict->cause = CAUSE_PANIC;
-	verdict->what = joined(scene, "panic", verdict->message);
-	verdict->first_frame = hook != NOWHERE ? hook : panic;
-	return true;
 }
 
 static bool shows_sanitizer(const struct scene *scene)
@@ -150,7 +101,7 @@ static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
 		const char *end = strstr(kind, "_v1") ?: strstr(kind, "_abort") ?: strchr(kind, 0);
 
 		verdict->detail = arena_strndup(arena, kind, (size_t)(end - kind));
-		verdict->message = joined(scene, "UndefinedBehaviorSanitizer", verdict->detail);
+		verdict->message = text_join(&scene->process->arena, "UndefinedBehaviorSanitizer", verdict->detail);
 	}
 	verdict->what = verdict->message ?: "a sanitizer's report";
 	// What lies before the sanitizer's last function is its own, whatever it is called.
@@ -213,7 +164,7 @@ static bool judge_exception(const struct scene *scene, struct verdict *verdict)
 	if (is_found) {
 		struct arena *arena = &scene->process->arena;
 
-		verdict->message = joined(scene, exception.type, exception.text);
+		verdict->message = text_join(&scene->process->arena, exception.type, exception.text);
 		verdict->what = arena_printf(arena, "uncaught %s", verdict->message);
 		verdict->detail = name_normalize(arena, exception.type);
 	}
@@ -268,18 +219,23 @@ static void judge_libc_message(const struct scene *scene, const char *text, stru
 		verdict->cause = CAUSE_ASSERTION;
 		verdict->detail = arena_strndup(arena, start, (size_t)(end - start));
 		verdict->what = arena_printf(arena, "assertion `%s` failed", verdict->detail);
+	} else if (strstr(message, ": Unexpected error: ")) {
+		verdict->cause = CAUSE_ASSERTION;
+		verdict->what = arena_printf(arena, "assert_perror failed%s",
+					     strstr(message, ": Unexpected error: "));
 	} else if (has_prefix(message, "*** stack smashing detected")) {
 		verdict->cause = CAUSE_STACK_SMASHING;
 		verdict->what = "stack smashing detected";
-	} else if (has_prefix(message, "*** buffer overflow detected")) {
+	} else if (has_prefix(message, "*** buffer overflow detected") ||
+		   has_prefix(message, "*** bit out of range")) {
 		verdict->cause = CAUSE_BUFFER_OVERFLOW;
 		verdict->what = "buffer overflow detected";
 	} else if (verdict->cause != CAUSE_ASSERTION &&
 		   (is_allocators || name_matches(message, heap_complaints))) {
 		verdict->cause = CAUSE_HEAP_CORRUPTION;
-		verdict->what = joined(scene, "heap corruption", message);
+		verdict->what = text_join(&scene->process->arena, "heap corruption", message);
 	} else {
-		verdict->what = joined(scene, "abort", message);
+		verdict->what = text_join(&scene->process->arena, "abort", message);
 	}
 }
 
@@ -301,7 +257,7 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 			    stack->frames.count - scene.first < LIMIT_ABORT_FRAMES / 2;
 	bool is_nameless = is_cut_short || scene_find(&scene, raisers) == NOWHERE;
 
-	if (judge_go(&scene, verdict) || judge_rust(&scene, verdict) ||
+	if (panic_judge(&scene, verdict) ||
 	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, verdict))
 		return;
 	judge_check(&scene, verdict);

@@ -278,12 +278,20 @@ static void look_behind_return(struct process *process, const struct stack *stac
 	struct origin first = { 0 };
 	struct interruption spent;
 
-	// The frame is not found if the handler ran on another stack.
-	if (find_spent_frame(process, regs, &spent)
-		    ? read_interruption(process, &spent, origin, stack, 0, &first)
-		    : !follows_system_call(process, regs->pc) &&
-			      replay(process, regs, origin->signal.number, MAYBE, &first))
+	if (!find_spent_frame(process, regs, &spent)) {
+		// The handler may have run on another stack.
+		if (!follows_system_call(process, regs->pc) &&
+		    replay(process, regs, origin->signal.number, MAYBE, &first))
+			*origin = first;
+	} else if (read_interruption(process, &spent, origin, stack, 0, &first)) {
 		*origin = first;
+	} else if (!signal_can_be_fault(origin->signal.number) &&
+		   !frames_may_raise(process, stack, 0)) {
+		// Nothing here sends signals, so the handler passed on one from elsewhere.
+		*origin = (struct origin){
+			ORIGIN_SENT, .signal = { origin->signal.number, .code = CODE_UNKNOWN }
+		};
+	}
 }
 
 static void read_fatal_signal(struct process *process, const struct stack *stack,

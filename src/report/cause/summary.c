@@ -19,6 +19,11 @@ const char *one_line(struct arena *arena, const char *text, size_t limit)
 	return line;
 }
 
+const char *text_join(struct arena *arena, const char *start, const char *rest)
+{
+	return rest ? arena_printf(arena, "%s: %s", start, rest) : start;
+}
+
 static const char *describe_site(struct arena *arena, const struct report_site *site)
 {
 	const char *module =

@@ -194,6 +194,17 @@ static bool is_rust(struct process *process, const struct frame *frame)
 	       name_matches(symbol.name, "_R* *17h*");
 }
 
+// Also its traits on closures, and on types without a path, as in "<u8 as alloc::...>::from_elem".
+static bool is_in_rust_library(const char *name)
+{
+	const char *trait = name[0] == '<' ? strstr(name, " as ") : NULL;
+
+	if (name_matches(name, rust_library) || strstr(name, " as core::ops::function::"))
+		return true;
+	return trait && !memchr(name, ':', (size_t)(trait - name)) &&
+	       name_matches(trait + strlen(" as "), "core::* alloc::* std::*");
+}
+
 bool frame_is_runtime(struct process *process, const struct module *libc, const struct frame *frame)
 {
 	const struct module *module = process_module_at(process, frame_addr(frame));
@@ -208,7 +219,7 @@ bool frame_is_runtime(struct process *process, const struct module *libc, const 
 		return true;
 	if (!name)
 		return false;
-	if (name_matches(name, rust_library) || strstr(name, " as core::ops::function::"))
+	if (is_in_rust_library(name))
 		return is_rust(process, frame);
 	return name_matches(name, runtime_functions) || has_prefix(name, "operator new") ||
 	       has_prefix(name, "operator delete") ||
