@@ -202,6 +202,31 @@ def test_handler_without_siginfo_loses_only_the_sender(program, manner):
     has(parsed, signature="killed | idle | dispatch | main | SIGSEGV", sender_pid=None)
 
 
+@pytest.mark.parametrize("name", ["SIGABRT", "SIGQUIT"])
+@needs_kernel_cores
+def test_signal_that_a_handler_passes_on_is_not_the_programs_own(program, name):
+    parsed = diagnose(program(), "idle", str(signal.Signals[name].value), env={"HANDLER": "raise"})
+    has(parsed, signature=f"killed | idle | dispatch | main | {name}")
+    assert "itself" not in parsed["crash"]["summary"]
+
+
+@needs_kernel_cores
+def test_stale_message_in_a_stripped_static_program(program):
+    executable = program("static-stripped")
+    has(diagnose(executable, "abort_after_survived_assertion"), cause="abort", message=None)
+    has(diagnose(executable, "assertion"), cause="assertion")
+
+
+def test_assertion_of_an_error_number(program):
+    summary = diagnose(program(), "failed_call")["crash"]["summary"]
+    assert summary.startswith("assert_perror failed: Unexpected error: Input/output error")
+
+
+def test_registers_come_in_their_usual_order(program):
+    names = list(diagnose(program(), "plain_abort")["crash"]["registers"])
+    assert names[0] == "rax" and names[8:17] == [*(f"r{n}" for n in range(8, 16)), "rip"]
+
+
 DEADLOCK = "deadlock | take_both < credit | take_both < debit"
 
 

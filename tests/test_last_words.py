@@ -74,15 +74,28 @@ def test_rust_panic(tmp_path, flags):
     parsed = diagnose(tmp_path / "app", "index")
     has(parsed, cause="panic", message="index out of bounds: the len is 3 but the index is 7")
     assert parsed["crash"]["signature"].startswith("panic | last_words::pick | last_words::main")
+    assert parsed["crash"]["signature"].endswith(" | index out of bounds")
     has(diagnose(tmp_path / "app", "literal"), cause="panic", message="no such shelf")
+    has(diagnose(tmp_path / "app", "number"), cause="panic", message=None)
+    parsed = diagnose(tmp_path / "app", "hoard")
+    assert parsed["crash"]["summary"].startswith("out of memory in last_words::main")
     has(diagnose(tmp_path / "app", "abort"), cause="abort", message=None)
 
 
-def test_stripped_rust_panics_differ(tmp_path):
+def test_stripped_rust_panic(tmp_path):
     source = cores.PROGRAMS / "last_words.rs"
     cores.run("rustc", "-Cpanic=abort", "-Cstrip=symbols", "-O", "-o", tmp_path / "app", source)
     crashes = [diagnose(tmp_path / "app", case)["crash"] for case in ["index", "literal", "abort"]]
     assert len({crash["fingerprint"] for crash in crashes}) == 3
+    assert [crash["cause"] for crash in crashes] == ["panic", "panic", "abort"]
+    line = cores.marked_line("last_words.rs", "refuse")
+    assert crashes[1]["summary"] == f"panic at last_words.rs:{line}: no such shelf"
+
+
+def test_abort_after_a_caught_panic_in_a_stripped_program(tmp_path):
+    source = cores.PROGRAMS / "last_words.rs"
+    cores.run("rustc", "-Cstrip=symbols", "-O", "-o", tmp_path / "app", source)
+    has(diagnose(tmp_path / "app", "caught"), cause="abort", message=None)
 
 
 @needs_kernel_cores
@@ -99,7 +112,8 @@ def test_go_panic(tmp_path):
     for case, message in messages.items():
         parsed = diagnose(tmp_path / "app", case, env={"GOTRACEBACK": "crash"})
         has(parsed, cause="panic", message=message)
-        assert parsed["crash"]["signature"].endswith("main.fail | main.main")
+        detail = " | runtime error: invalid memory address" if case == "nil" else ""
+        assert parsed["crash"]["signature"].endswith("main.fail | main.main" + detail)
 
 
 SANITIZER_OPTIONS = "abort_on_error=1:disable_coredump=0:symbolize=0:detect_leaks=0"

@@ -1,11 +1,14 @@
 """One bug keeps its fingerprint, and different bugs get different ones."""
 
+import json
+import re
 import sys
 
 import pytest
 
 import cores
 from diagnosed import blamed, builder, diagnose, has
+from made_reports import save, triage
 
 VARIANTS = {
     "gcc-O0": ("g++", "-O0", "-g"),
@@ -70,6 +73,28 @@ def test_stripped_bugs_differ_and_repeat(program, variant):
     found = fingerprints(program(variant))
     assert len(set(found)) == len(found)
     assert fingerprints(program(variant)) == found
+
+
+def test_a_run_of_nameless_frames_is_one_label(program):
+    signature = diagnose(program("static-stripped"), "give_up")["crash"]["signature"]
+    assert re.fullmatch(r"abort \| #[0-9a-f]{8} \(\d+ frames\)", signature)
+
+
+@pytest.mark.parametrize("cc", cores.COMPILERS)
+def test_source_fingerprint_sees_through_the_optimiser(tmp_path, cc):
+    plain = cores.build(tmp_path / "plain", "inlined_bugs.c", flags=["-O0"])
+    flags = ["-O2", "-g", "-D_FORTIFY_SOURCE=2"]
+    optimised = cores.build(tmp_path / "optimised", "inlined_bugs.c", cc=cc, flags=flags)
+    found = set()
+    for bug in ["clear", "write", "tail", "print"]:
+        known, parsed = diagnose(plain, bug), diagnose(optimised, bug)
+        assert parsed["crash"]["fingerprint"] != known["crash"]["fingerprint"]
+        has(parsed, source_fingerprint=known["crash"]["fingerprint"])
+        found.add(parsed["crash"]["source_fingerprint"])
+        for old, new in [(known, parsed), (parsed, known)]:
+            baseline = save(tmp_path / "baseline", json.loads(triage(tmp_path, [old], "json")))
+            triage(tmp_path, [new], "json", "--baseline", baseline, "--fail-on", "new", status=0)
+    assert len(found) == 4
 
 
 def test_stripped_bugs_survive_a_rebuild_that_moves_them(program):

@@ -6,7 +6,7 @@ import json
 import jsonschema
 import pytest
 
-from made_reports import baseline, failures, made_report, save, triage
+from made_reports import baseline, failures, frame, made_report, save, thread, triage
 from product import ROOT, corewalk, report, validator
 
 # A real report, edited to use every member. Later releases must open it, so it never changes.
@@ -140,3 +140,25 @@ def test_a_broken_baseline_is_an_error_that_names_the_cause(tmp_path, cause):
     done = gate(tmp_path, path, None)
     assert done.returncode in (1, 2)
     assert b"broken.json" in done.stderr and cause.encode() in done.stderr
+
+
+def test_a_baseline_of_another_version_says_why_all_is_new(tmp_path):
+    old = json.loads(triage(tmp_path, [made_report("aa", crash={"signature_version": 7})], "json"))
+    options = ["--baseline", save(tmp_path / "old.json", old), "--fail-on", "new"]
+    made = save(tmp_path / "new.json", made_report("bb", crash={"signature_version": 8}))
+    assert b"signatures of version 7" in corewalk("triage", *options, made, status=3).stderr
+    assert not corewalk("triage", *options, tmp_path / "made.ndjson").stderr
+
+
+def test_max_frames_trims_a_stored_report_only_when_asked(tmp_path):
+    frames = [frame(f"level{number}") for number in range(300)]
+    made = save(tmp_path / "deep.json", made_report(threads=[thread(1, frames)]))
+
+    def kept(*arguments):
+        done = corewalk(*arguments, "--format", "ndjson", made)
+        return json.loads(done.stdout)["threads"][0]["frames"]
+
+    assert len(kept()) == 300
+    for trimmed in (kept("--max-frames", "4"), kept("triage", "--max-frames", "4")):
+        assert [entry["function"][5:] for entry in trimmed] == ["0", "1", "2", "299"]
+        assert trimmed[-1]["omitted_before"] == 296

@@ -129,3 +129,15 @@ def test_text_from_a_core_cannot_steer_a_terminal_or_forge_a_line(tmp_path, text
     shown = render(tmp_path, hostile_report(text))
     assert all(line.isprintable() for line in shown.split("\n"))
     assert not re.search("^# heading", shown, re.MULTILINE)
+
+
+def test_a_long_signature_goes_on_in_the_next_line(tmp_path):
+    labels = [letter * 30 for letter in "abcd"]
+    text = render(tmp_path, made_report(crash={"signature": " | ".join(labels)}))
+    assert f"Signature  {labels[0]} | {labels[1]}\n           | {labels[2]} | " in text
+
+
+def test_rusts_library_is_shown_without_its_commit(tmp_path):
+    frames = [frame("abort", file=f"/rustc/{'5' * 40}/library/std/src/process.rs", line=9)]
+    text = render(tmp_path, made_report(threads=[thread(1, frames)]))
+    assert "abort  library/std/src/process.rs:9" in text

@@ -19,10 +19,15 @@ static bool convert_report(void *context, const struct report *report, struct er
 	return output_report(&converter->output, report, error);
 }
 
-static bool convert_stored(const struct worker_settings *settings, int fd, struct error *error)
+static bool convert_stored(const struct options *options, int fd, struct error *error)
 {
+	const struct worker_settings *settings = &options->settings;
 	struct converter converter = { .output = { stdout, settings->format, settings->colour } };
-	struct stored_sink sink = { .visit = convert_report, .context = &converter };
+	struct stored_sink sink = {
+		.visit = convert_report,
+		.context = &converter,
+		.max_frames = options->stored_max_frames,
+	};
 
 	return stored_read(fd, &sink, error) == STORED_OK &&
 	       (converter.count || error_set(error, "a triage result that holds no crash"));
@@ -63,7 +68,7 @@ int command_report(struct options *options)
 
 	progress_clear(&progress);
 	if (fd >= 0 &&
-	    (input_sniff(fd) == INPUT_JSON ? convert_stored(&options->settings, fd, &error)
+	    (input_sniff(fd) == INPUT_JSON ? convert_stored(options, fd, &error)
 					   : analyse(options, take_fd(&fd), &progress, &error)))
 		return STATUS_OK;
 	end_if_pipe_closed();

@@ -146,7 +146,8 @@ static int take_option(struct options *options, int option)
 	else if (option == OPTION_FORMAT)
 		settings->format = parse_format(options->command, &status);
 	else if (option == OPTION_MAX_FRAMES)
-		settings->analysis.max_frames = parse_number(option, 0, &status);
+		settings->analysis.max_frames = options->stored_max_frames =
+			parse_number(option, 0, &status);
 	else if (option == OPTION_MAX_MEMORY)
 		settings->memory = parse_number(option, 1, &status) * MIB;
 	else if (option == OPTION_NO_CACHE)

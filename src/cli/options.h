@@ -28,6 +28,7 @@ struct options {
 	const char *perf_map_path;
 	enum gate gate;
 	size_t jobs;
+	size_t stored_max_frames; // 0 unless asked for: a stored report has had its limit
 	bool no_cache;
 	enum {
 		COLOUR_AUTO,

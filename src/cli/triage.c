@@ -134,7 +134,11 @@ static bool stream_report(void *context, const struct report *report, struct err
 
 static void add_stored(struct triage *triage, int fd, const char *path, bool only_if_known)
 {
-	struct stored_sink sink = { .context = triage, .groups = &triage->groups };
+	struct stored_sink sink = {
+		.context = triage,
+		.groups = &triage->groups,
+		.max_frames = triage->options->stored_max_frames,
+	};
 	struct error error;
 
 	if (is_streaming(triage)) {
@@ -173,6 +177,22 @@ static bool trips_gate(const struct triage *triage)
 	       (gate == FAIL_ON_NEW && triage->groups.new_count);
 }
 
+static void explain_other_version(const struct triage *triage)
+{
+	int known = triage->baseline.signature_version;
+
+	vec_for_each(group, &triage->groups.all) {
+		int version = (*group)->example->crash.signature_version;
+
+		if (known && version && version != known) {
+			message("--baseline %s has signatures of version %d, so crashes of version %d "
+				"count as new; write it again from its cores, or accept them",
+				triage->options->baseline_path, known, version);
+			return;
+		}
+	}
+}
+
 int triage_finish(struct triage *triage)
 {
 	struct groups *groups = &triage->groups;
@@ -197,6 +217,7 @@ int triage_finish(struct triage *triage)
 		vec_for_each(failure, &groups->failures)
 			message("%s: %s", failure->path, failure->message);
 	}
+	explain_other_version(triage);
 	if (trips_gate(triage))
 		return STATUS_GATE;
 	return groups->failures.count > triage->excused_failures || !is_sound ? STATUS_FAILED

@@ -127,9 +127,14 @@ void json_write_report(const struct output *output, const struct report *report)
 
 static void put_group(struct json_writer *writer, const struct group *group)
 {
+	const struct report_crash *crash = &group->example->crash;
+
 	json_open(writer, NULL, '{');
 	json_put(writer, "fingerprint", json_text(group->fingerprint));
-	json_put(writer, "signature", json_text(group->example->crash.signature));
+	json_put(writer, "source_fingerprint", json_text(crash->source_fingerprint));
+	json_put(writer, "signature", json_text(crash->signature));
+	json_put(writer, "signature_version",
+		 crash->signature_version ? json_integer(crash->signature_version) : NULL);
 	json_put(writer, "count", json_integer((int64_t)group->count));
 	json_put(writer, "new", json_flag(group->is_new));
 	put_texts(writer, "cores", group->cores.items, group->cores.count);

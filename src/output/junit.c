@@ -17,7 +17,7 @@ static void write_attribute(FILE *stream, const char *name, const char *value)
 static void begin_case(struct pen *pen, const struct group *group)
 {
 	const struct report *report = group->example;
-	const struct report_frame *blamed = outline_blamed_frame(report);
+	const struct report_frame *blamed = report_blamed_frame(report);
 	const char *signature = report->crash.signature;
 
 	fputs("    <testcase", pen->stream);

@@ -42,15 +42,6 @@ struct package outline_package(const struct report *report)
 	return (struct package){ 0 };
 }
 
-const struct report_frame *outline_blamed_frame(const struct report *report)
-{
-	for (size_t i = 0; i < report->thread_count; i++)
-		for (size_t j = 0; j < report->threads[i].frame_count; j++)
-			if (report->threads[i].frames[j].is_blamed)
-				return &report->threads[i].frames[j];
-	return NULL;
-}
-
 bool outline_has_thread(const struct report *report, const struct report_thread *thread)
 {
 	const struct report_crash *crash = &report->crash;

@@ -25,8 +25,5 @@ struct package {
 // The program's, as its own note or else the journal says.
 struct package outline_package(const struct report *report);
 
-// NULL if none is.
-const struct report_frame *outline_blamed_frame(const struct report *report);
-
 // The threads that tell the crash are those of a deadlock, or else the first.
 bool outline_has_thread(const struct report *report, const struct report_thread *thread);

@@ -7,6 +7,7 @@
 #include "report/names.h"
 
 #define VALUE_COLUMN 11
+#define SIGNATURE_WIDTH 100
 #define REGISTERS_PER_LINE 4
 #define WIDEST_ALIGNED_REGISTER 8
 #define SOURCE_TAB_WIDTH ((size_t)4)
@@ -52,17 +53,31 @@ static void write_signal(struct pen *pen, const struct report_crash *crash)
 	pen_newline(pen);
 }
 
+// A long one goes on in the next line, from the start of a label.
+static void write_signature(struct pen *pen, const struct report_crash *crash)
+{
+	text_label(pen, "Signature");
+	for (const char *part = crash->signature, *end; *part; part = end) {
+		end = strstr(part + 1, " | ") ?: strchr(part, '\0');
+		if (part > crash->signature &&
+		    pen->column + (size_t)(end - part) > SIGNATURE_WIDTH) {
+			pen_newline(pen);
+			pen_tab(pen, VALUE_COLUMN);
+			part++;
+		}
+		pen_printf(pen, STYLE_PLAIN, "%.*s", (int)(end - part), part);
+	}
+	if (crash->fingerprint)
+		pen_printf(pen, STYLE_FAINT, "  [%s]", crash->fingerprint);
+	pen_newline(pen);
+}
+
 static void write_diagnosis(struct pen *pen, const struct report *report)
 {
 	const struct report_crash *crash = &report->crash;
 
-	if (crash->signature) {
-		text_label(pen, "Signature");
-		pen_write(pen, STYLE_PLAIN, crash->signature);
-		if (crash->fingerprint)
-			pen_printf(pen, STYLE_FAINT, "  [%s]", crash->fingerprint);
-		pen_newline(pen);
-	}
+	if (crash->signature)
+		write_signature(pen, crash);
 	if (crash->message && !escape_contains(outline_summary(report), crash->message)) {
 		text_label(pen, "Message");
 		pen_paragraph(pen, STYLE_STRONG, crash->message);
@@ -173,7 +188,7 @@ static void write_source_line(struct pen *pen, enum style style, const char *lin
 static void write_source(struct pen *pen, const struct report *report)
 {
 	const struct report_source *source = &report->crash.source;
-	const struct report_frame *blamed = source->count ? outline_blamed_frame(report) : NULL;
+	const struct report_frame *blamed = source->count ? report_blamed_frame(report) : NULL;
 
 	if (!blamed || !blamed->site->file)
 		return;

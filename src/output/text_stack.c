@@ -99,13 +99,21 @@ static struct stack_layout lay_out(struct pen *pen, const struct report_thread *
 	return (struct stack_layout){ pen, name_column, name_column + widest + 2, 0 };
 }
 
+// Rust's library is recorded under /rustc/COMMIT, a folder that exists nowhere.
+static const char *shown_file(const char *file)
+{
+	const char *library = has_prefix(file, "/rustc/") ? strstr(file, "/library/") : NULL;
+
+	return library ? library + 1 : file;
+}
+
 static void write_place(struct pen *pen, const struct report_site *site)
 {
 	const char *module =
 		site->module && site->module->path ? short_name(site->module->path) : NULL;
 
 	if (site->file && site->line) {
-		pen_printf(pen, STYLE_PLACE, "%s:%u", site->file, site->line);
+		pen_printf(pen, STYLE_PLACE, "%s:%u", shown_file(site->file), site->line);
 		return;
 	}
 	if (site->file)

@@ -41,6 +41,7 @@ const struct field crash_fields[] = {
 	TEXT("summary", report_crash, summary),
 	TEXT("signature", report_crash, signature),
 	TEXT("fingerprint", report_crash, fingerprint),
+	TEXT("source_fingerprint", report_crash, source_fingerprint),
 	FIELD("signature_version", report_crash, signature_version, FIELD_INTEGER, NULL_IF_ZERO),
 	FIELD("signal_number", report_crash, signal_number, FIELD_INTEGER, NULL_IF_ZERO),
 	WITNESSED("code_number", report_crash, code_number, FIELD_INTEGER, NULL_IF_ZERO, code),

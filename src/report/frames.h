@@ -7,6 +7,3 @@
 // The report's modules must be in place, in the order of the process's. `stacks` has one entry for
 // each thread of the core; variables are read for those that kept their registers.
 void report_add_threads(struct report *report, struct process *process, const struct stack *stacks);
-
-// Keeps both ends of each stack that has more than `max_frames`.
-void report_limit_frames(struct report *report, size_t max_frames);

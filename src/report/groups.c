@@ -145,7 +145,8 @@ void groups_finish(struct groups *groups, const struct baseline *baseline)
 		struct group *group = *entry;
 
 		SORT(group->cores, compare_strings);
-		group->is_new = !baseline_has(baseline, group->fingerprint);
+		group->is_new = !baseline_has(baseline, group->fingerprint) &&
+				!baseline_has(baseline, group->example->crash.source_fingerprint);
 		groups->new_count += group->is_new;
 	}
 }

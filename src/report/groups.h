@@ -21,7 +21,8 @@ struct failure {
 
 // The crashes that an earlier run saw. A zeroed struct has none.
 struct baseline {
-	struct map fingerprints;
+	struct map fingerprints; // of both kinds
+	int signature_version;	 // the highest that it states, or 0
 };
 
 // A zeroed struct is empty. It copies the text that it is given.

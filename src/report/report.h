@@ -109,6 +109,7 @@ struct report_crash {
 	const char *summary;
 	const char *signature;
 	const char *fingerprint;
+	const char *source_fingerprint; // counts inlined calls and tail calls too
 	int signature_version;
 
 	const char **recursion; // the functions that repeat in a stack overflow
@@ -168,3 +169,9 @@ static inline void report_close(struct report *report)
 		arena_deinit(&report->arena);
 	free(report);
 }
+
+// Keeps both ends of each stack that has more than `max_frames`, unless that is 0.
+void report_limit_frames(struct report *report, size_t max_frames);
+
+// NULL if none is.
+const struct report_frame *report_blamed_frame(const struct report *report);

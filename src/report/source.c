@@ -9,17 +9,6 @@
 #define CONTEXT_LINES 2
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-static const struct report_site *blamed_site(const struct report *report)
-{
-	for (size_t i = 0; i < report->thread_count; i++) {
-		for (size_t j = 0; j < report->threads[i].frame_count; j++) {
-			if (report->threads[i].frames[j].is_blamed)
-				return report->threads[i].frames[j].site;
-		}
-	}
-	return NULL;
-}
-
 // A script has no binary, so it must be no newer than the core.
 static bool build_time(const struct report *report, struct process *process,
 		       const struct report_site *site, struct timespec *ret)
@@ -72,7 +61,8 @@ static void read_lines(struct report *report, FILE *file, unsigned blamed)
 
 void report_add_source(struct report *report, struct process *process)
 {
-	const struct report_site *site = blamed_site(report);
+	const struct report_frame *blamed = report_blamed_frame(report);
+	const struct report_site *site = blamed ? blamed->site : NULL;
 	struct timespec built;
 	struct stat status;
 

@@ -6,7 +6,6 @@
 // libc is linked last, so its variables lie at the end of a static program's data.
 #define LIMIT_DATA_SEARCH (256 * KIB)
 
-
 // glibc's struct abort_msg_s has a mapping to itself, and starts with that mapping's size.
 static const char *probe_abort_message(struct process *process, UNUSED uint64_t addr,
 				       uint64_t value)
@@ -27,7 +26,8 @@ static const char *probe_abort_message(struct process *process, UNUSED uint64_t 
 	return is_line ? text : NULL;
 }
 
-static const char *search_abort_message(struct process *process, const struct module *libc)
+static const char *search_abort_message(struct process *process, const struct module *libc,
+					uint64_t *ret_variable)
 {
 	const struct core *core = process->core;
 	uint64_t start = libc->range.end - MIN(range_size(libc->range), LIMIT_DATA_SEARCH);
@@ -44,20 +44,21 @@ static const char *search_abort_message(struct process *process, const struct mo
 			continue;
 		range.start = MAX(range.start, start);
 		range.end = MIN(range.end, libc->range.end + LIMIT_DATA_SEARCH);
-		text = search_words(process, range, probe_abort_message);
+		text = search_words(process, range, probe_abort_message, ret_variable);
 	}
 	return text;
 }
 
-const char *abort_message(struct process *process, struct module *libc)
+const char *abort_message(struct process *process, struct module *libc, uint64_t *ret_variable)
 {
 	struct image *image = module_image(process, libc);
 	struct symbol symbol;
 
 	if (!image || !image_symbol_named(image, "__abort_msg", false, &symbol))
-		return search_abort_message(process, libc);
+		return search_abort_message(process, libc, ret_variable);
+	*ret_variable = symbol.range.start + libc->bias;
 
-	uint64_t message = word_at(process, symbol.range.start + libc->bias, 0);
+	uint64_t message = word_at(process, *ret_variable, 0);
 
 	return message ? process_read_string(process, message + 4, LIMIT_MESSAGE_LENGTH) : NULL;
 }

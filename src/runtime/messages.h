@@ -6,8 +6,8 @@
 #include "process/process.h"
 
 // glibc's: a failed assertion, or the complaint of the allocator or a hardening check. `libc` is
-// the library, or a static executable.
-const char *abort_message(struct process *process, struct module *libc);
+// the library, or a static executable. Also gives the address of the variable that points to it.
+const char *abort_message(struct process *process, struct module *libc, uint64_t *ret_variable);
 
 // The first line of a sanitizer's report. `frames` is the stack that its runtime uses. Unless
 // `is_thorough`, a compressed core is not read a second time for it.

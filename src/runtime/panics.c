@@ -20,7 +20,8 @@ static bool is_prose(const char *text)
 
 	while (left > spare) {
 		utf8proc_int32_t code;
-		utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)text, (ssize_t)left, &code);
+		utf8proc_ssize_t size =
+			utf8proc_iterate((const uint8_t *)text, (ssize_t)left, &code);
 
 		if (size < 0 || (code < ' ' && !strchr("\t\n\r\033", code)))
 			return false;

@@ -5,7 +5,8 @@
 // Sanitizers have large frames; those of a panic are far smaller.
 #define LIMIT_FRAME_SEARCH (64 * KIB)
 
-const char *search_words(struct process *process, struct range range, text_probe *probe)
+const char *search_words(struct process *process, struct range range, text_probe *probe,
+			 uint64_t *ret_addr)
 {
 	struct byte_format format = process->arch->format;
 	uint64_t addr = roundup(range.start, (uint64_t)format.word_size);
@@ -21,8 +22,10 @@ const char *search_words(struct process *process, struct range range, text_probe
 			uint64_t value = cursor_word(&in);
 			const char *text = value ? probe(process, addr, value) : NULL;
 
-			if (text)
+			if (text) {
+				*ret_addr = addr;
 				return text;
+			}
 		}
 	}
 	return NULL;
@@ -56,7 +59,9 @@ const char *counted_text(struct process *process, uint64_t addr, uint64_t length
 
 const char *search_frames(struct process *process, struct range frames, text_probe *probe)
 {
+	uint64_t addr;
+
 	if (frames.end > frames.start && range_size(frames) > LIMIT_FRAME_SEARCH)
 		frames.end = frames.start + LIMIT_FRAME_SEARCH;
-	return search_words(process, frames, probe);
+	return search_words(process, frames, probe, &addr);
 }

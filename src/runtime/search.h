@@ -8,9 +8,10 @@
 // Returns the text that the word at `addr`, which holds `value`, leads to; or NULL.
 typedef const char *text_probe(struct process *process, uint64_t addr, uint64_t value);
 
-// The first text that `probe` finds at a word of `range`, lowest first. Stops where the dumped
-// memory does.
-const char *search_words(struct process *process, struct range range, text_probe *probe);
+// The first text that `probe` finds at a word of `range`, lowest first, and that word's address.
+// Stops where the dumped memory does.
+const char *search_words(struct process *process, struct range range, text_probe *probe,
+			 uint64_t *ret_addr);
 
 // The same for stack frames, of which only the innermost part is searched if they are very large.
 const char *search_frames(struct process *process, struct range frames, text_probe *probe);

@@ -1,7 +1,7 @@
 #include "stored/stored.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <limits.h>
 
 #include "stored/read_report.h"
 
@@ -42,6 +42,7 @@ static bool visit(struct reading *reading, struct report *report)
 {
 	const struct stored_sink *sink = reading->sink;
 
+	report_limit_frames(report, sink->max_frames);
 	if (sink->visit && !sink->visit(sink->context, report, reading->error))
 		reading->is_stopped = reading->json.is_broken = true;
 	if (sink->groups && !reading->is_stopped)
@@ -50,13 +51,21 @@ static bool visit(struct reading *reading, struct report *report)
 	return false;
 }
 
-static void take_fingerprint(struct reading *reading, struct arena *arena)
+static void take_fingerprint(struct reading *reading, struct arena *arena, const char *key)
 {
 	AUTO_JSON json_object *value = json_take(&reading->json);
-	const char *fingerprint = value_text(&reading->json, arena, "fingerprint", value);
+	const char *fingerprint = value_text(&reading->json, arena, key, value);
 
 	if (fingerprint && reading->baseline)
 		baseline_add(reading->baseline, fingerprint);
+}
+
+static void take_signature_version(struct json_reader *json, struct baseline *baseline)
+{
+	AUTO_JSON json_object *value = json_take(json);
+	int version = value ? (int)value_integer(json, "signature_version", value, 0, INT_MAX) : 0;
+
+	baseline->signature_version = MAX(baseline->signature_version, version);
 }
 
 static void take_group(struct reading *reading)
@@ -71,8 +80,12 @@ static void take_group(struct reading *reading)
 
 	for (bool more = json_enter(json, '{'); more && json_next_member(json);) {
 		if (json_key_is(json, "fingerprint")) {
-			take_fingerprint(reading, &arena);
+			take_fingerprint(reading, &arena, "fingerprint");
 			has_fingerprint = true;
+		} else if (json_key_is(json, "source_fingerprint")) {
+			take_fingerprint(reading, &arena, "source_fingerprint");
+		} else if (json_key_is(json, "signature_version") && reading->baseline) {
+			take_signature_version(json, reading->baseline);
 		} else if (json_key_is(json, "count")) {
 			AUTO_JSON json_object *value = json_take(json);
 

@@ -21,6 +21,7 @@ struct stored_sink {
 	void *context;
 	// Gets each report, and a triage result's groups and failures.
 	struct groups *groups;
+	size_t max_frames; // to trim each report to; 0 leaves it as it is
 };
 
 // Holds one report in memory at a time.

@@ -1,6 +1,7 @@
 // Dies in the way that its argument names, in a function of that name.
 #define _GNU_SOURCE
 #include <assert.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -252,6 +253,13 @@ static void recover(int number)
 	siglongjmp(recovery, number);
 }
 
+CASE(failed_call)
+{
+#ifdef assert_perror
+	assert_perror(EIO);
+#endif
+}
+
 CASE(abort_after_survived_assertion)
 {
 	signal(SIGABRT, recover);
@@ -313,7 +321,7 @@ OWN_FRAME static void handle(int number)
 static void install_handlers(void)
 {
 	static char room[64 << 10];
-	static const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGUSR1 };
+	static const int signals[] = { SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGQUIT, SIGUSR1 };
 	struct sigaction action = { .sa_handler = handle };
 
 	action.sa_flags |= strstr(manner, "siginfo") ? SA_SIGINFO : 0;
@@ -355,6 +363,7 @@ OWN_FRAME static void dispatch(const char *wanted)
 	RUN(smash);
 	RUN(fortified);
 	RUN(plain_abort);
+	RUN(failed_call);
 	RUN(abort_after_survived_assertion);
 	RUN(raise_segv);
 	RUN(forbidden_call);

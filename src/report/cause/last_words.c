@@ -12,6 +12,7 @@
 
 // From abort() to the system call.
 #define LIMIT_ABORT_FRAMES 6
+#define FRAMES_OF_ABORT 3 // itself, raise() and pthread_kill()
 
 static const char raisers[] =
 	"abort raise gsignal kill tkill tgkill pthread_kill __pthread_kill* runtime.raise*";
@@ -101,7 +102,8 @@ static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
 		const char *end = strstr(kind, "_v1") ?: strstr(kind, "_abort") ?: strchr(kind, 0);
 
 		verdict->detail = arena_strndup(arena, kind, (size_t)(end - kind));
-		verdict->message = text_join(&scene->process->arena, "UndefinedBehaviorSanitizer", verdict->detail);
+		verdict->message = text_join(&scene->process->arena, "UndefinedBehaviorSanitizer",
+					     verdict->detail);
 	}
 	verdict->what = verdict->message ?: "a sanitizer's report";
 	// What lies before the sanitizer's last function is its own, whatever it is called.
@@ -164,7 +166,8 @@ static bool judge_exception(const struct scene *scene, struct verdict *verdict)
 	if (is_found) {
 		struct arena *arena = &scene->process->arena;
 
-		verdict->message = text_join(&scene->process->arena, exception.type, exception.text);
+		verdict->message =
+			text_join(&scene->process->arena, exception.type, exception.text);
 		verdict->what = arena_printf(arena, "uncaught %s", verdict->message);
 		verdict->detail = name_normalize(arena, exception.type);
 	}
@@ -186,6 +189,24 @@ static bool judge_check(const struct scene *scene, struct verdict *verdict)
 	return false;
 }
 
+// Without names: whether none of the functions that led to abort() is one that sets `variable`.
+// Stores are seen only where an instruction holds their address, and abort()'s own show if it does.
+static bool message_is_stale(const struct scene *scene, uint64_t variable)
+{
+	bool sees_stores = false;
+
+	for (size_t i = scene->first; i < MIN(scene->end, scene->first + LIMIT_ABORT_FRAMES); i++) {
+		enum store store =
+			code_stores_to(scene->process, scene->stack->frames.items[i].pc, variable);
+
+		if (store == STORE_THERE)
+			return false;
+		sees_stores |= store == STORE_ELSEWHERE && i < scene->first + FRAMES_OF_ABORT;
+	}
+	return sees_stores && (scene->end >= scene->first + LIMIT_ABORT_FRAMES ||
+			       scene->stack->stop_reason == STOP_OUTERMOST);
+}
+
 // glibc keeps its last message for good, so it counts only if glibc itself called abort().
 static const char *libc_message(const struct scene *scene, struct module *libc, bool is_nameless)
 {
@@ -198,7 +219,11 @@ static const char *libc_message(const struct scene *scene, struct module *libc, 
 	     (libc->is_executable &&
 	      !name_matches(scene_name(scene, caller), "__libc_* __assert* __malloc_*"))))
 		return NULL;
-	return abort_message(scene->process, libc);
+
+	uint64_t variable;
+	const char *message = abort_message(scene->process, libc, &variable);
+
+	return message && caller == NOWHERE && message_is_stale(scene, variable) ? NULL : message;
 }
 
 static void judge_libc_message(const struct scene *scene, const char *text, struct verdict *verdict)
@@ -254,11 +279,11 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 
 	// A stack that ends too soon to reach abort() says no more than one without names.
 	bool is_cut_short = stack->stop_reason != STOP_OUTERMOST &&
-			    stack->frames.count - scene.first < LIMIT_ABORT_FRAMES / 2;
+			    stack->frames.count - scene.first < FRAMES_OF_ABORT;
 	bool is_nameless = is_cut_short || scene_find(&scene, raisers) == NOWHERE;
 
-	if (panic_judge(&scene, verdict) ||
-	    judge_sanitizer(&scene, verdict) || judge_exception(&scene, verdict))
+	if (panic_judge(&scene, verdict) || judge_sanitizer(&scene, verdict) ||
+	    judge_exception(&scene, verdict))
 		return;
 	judge_check(&scene, verdict);
 

@@ -288,9 +288,8 @@ static void look_behind_return(struct process *process, const struct stack *stac
 	} else if (!signal_can_be_fault(origin->signal.number) &&
 		   !frames_may_raise(process, stack, 0)) {
 		// Nothing here sends signals, so the handler passed on one from elsewhere.
-		*origin = (struct origin){
-			ORIGIN_SENT, .signal = { origin->signal.number, .code = CODE_UNKNOWN }
-		};
+		*origin = (struct origin){ ORIGIN_SENT, .signal = { origin->signal.number,
+								    .code = CODE_UNKNOWN } };
 	}
 }
 

@@ -19,6 +19,10 @@ static const char runtime_functions[] =
 	"__rust* rust_panic* rust_begin_unwind panic_abort::* panic_unwind::* "
 	"abort raise malloc calloc realloc free cfree memcpy memmove memset memcmp bcmp memchr "
 	"strlen strnlen strcpy stpcpy strncpy strcat strcmp strncmp strchr strrchr strdup";
+// What the C library and the compiler inline into optimised code, under names that are not
+// reserved.
+static const char runtime_sources[] =
+	"*/bits/* */include/stdlib.h */include/stdio.h *intrin.h */compiler-rt/* */libsanitizer/*";
 static const char rust_library[] = "core::* alloc::* <core::* <alloc::* <std::*";
 
 // In a static program. The C library's internal names are reserved ones, but for these.
@@ -205,23 +209,36 @@ static bool is_in_rust_library(const char *name)
 	       name_matches(trait + strlen(" as "), "core::* alloc::* std::*");
 }
 
+// `name` is that of the frame's function, or of one that was inlined into it.
+static bool name_is_runtime(struct process *process, const struct module *libc,
+			    const struct frame *frame, const char *name)
+{
+	if (is_in_rust_library(name))
+		return is_rust(process, frame);
+	return name_matches(name, runtime_functions) || has_prefix(name, "operator new") ||
+	       has_prefix(name, "operator delete") ||
+	       (libc && process_module_at(process, frame_addr(frame)) == libc &&
+		name_matches(name, libc_functions));
+}
+
 bool frame_is_runtime(struct process *process, const struct module *libc, const struct frame *frame)
 {
 	const struct module *module = process_module_at(process, frame_addr(frame));
 
 	if (frame->is_trampoline || module_is_runtime(module))
 		return true;
-
-	const char *name = frame_symbol(process, frame);
-
 	// A static C library has too many wrappers of system calls to list.
 	if (module && module == libc && frame->is_exact && follows_system_call(process, frame->pc))
 		return true;
-	if (!name)
-		return false;
-	if (is_in_rust_library(name))
-		return is_rust(process, frame);
-	return name_matches(name, runtime_functions) || has_prefix(name, "operator new") ||
-	       has_prefix(name, "operator delete") ||
-	       (module && module == libc && name_matches(name, libc_functions));
+
+	const char *name = frame_symbol(process, frame);
+
+	return name && name_is_runtime(process, libc, frame, name);
+}
+
+bool inlined_is_runtime(struct process *process, const struct module *libc,
+			const struct frame *frame, const char *name, const char *file)
+{
+	return module_is_runtime(process_module_at(process, frame_addr(frame))) ||
+	       name_matches(file, runtime_sources) || name_is_runtime(process, libc, frame, name);
 }

@@ -23,6 +23,10 @@ struct module *process_libc(struct process *process);
 bool frame_is_runtime(struct process *process, const struct module *libc,
 		      const struct frame *frame);
 
+// The same for a function that was inlined at the frame. `file` may be NULL.
+bool inlined_is_runtime(struct process *process, const struct module *libc,
+			const struct frame *frame, const char *name, const char *file);
+
 // Whether `text` matches one of the patterns, which are separated by spaces. A pattern may start
 // or end with a star.
 bool name_matches(const char *text, const char *patterns);

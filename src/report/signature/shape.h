@@ -13,6 +13,11 @@ static inline uint64_t hash_add(uint64_t hash, const void *bytes, size_t size)
 	return hash;
 }
 
+static inline uint32_t hash_fold(uint64_t hash)
+{
+	return (uint32_t)(hash ^ hash >> 32);
+}
+
 struct shape {
 	uint64_t start;
 	// Of its instructions, without addresses and constants, so that a rebuild which moves the
@@ -25,3 +30,12 @@ bool shape_at(struct process *process, uint64_t addr, uint8_t mode, struct shape
 
 // Whether `addr` is in the function that starts at `entry`, or in a part that was split from it.
 bool code_belongs_to(struct process *process, uint64_t addr, uint64_t entry);
+
+enum store {
+	STORE_NONE, // to no fixed address; some architectures have no such instruction
+	STORE_ELSEWHERE,
+	STORE_THERE,
+};
+
+// Whether the function that `pc` returns to, or the one that it called there, writes `variable`.
+enum store code_stores_to(struct process *process, uint64_t pc, uint64_t variable);

@@ -38,6 +38,32 @@ static bool labels_add(struct labels *labels, const char *text)
 	return true;
 }
 
+static bool stands_for_name(const char *label)
+{
+	return strchr(label, '#') || strstr(label, "+0x");
+}
+
+// A long run of hashes tells a reader no more than one hash of them all.
+static void labels_shorten(struct arena *arena, struct labels *labels)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < labels->count; i++) {
+		uint64_t hash = HASH_START;
+		size_t end = i;
+
+		for (; end < labels->count && stands_for_name(labels->items[end]); end++)
+			hash = hash_add(hash, labels->items[end], strlen(labels->items[end]) + 1);
+		if (end - i > SIGNATURE_FRAMES) {
+			labels->items[end - 1] = arena_printf(arena, "#%08" PRIx32 " (%zu frames)",
+							      hash_fold(hash), end - i);
+			i = end - 1;
+		}
+		labels->items[kept++] = labels->items[i];
+	}
+	labels->count = kept;
+}
+
 static const char *labels_join(struct arena *arena, const struct labels *labels,
 			       const char *separator)
 {
@@ -176,6 +202,7 @@ static void add_recursion(struct report *report, struct trace trace, struct labe
 		total++;
 	}
 	crash->recursion = ARENA_ARRAY(&report->arena, const char *, MOST_LABELS);
+	crash->recursion_count = 0;
 	for (size_t i = 0; i < total; i++) {
 		const char *text = steps[i].label->text;
 		void **count = map_slot(&counts, text, strlen(text));
@@ -191,49 +218,99 @@ static void add_recursion(struct report *report, struct trace trace, struct labe
 	}
 }
 
+static const char *fingerprint_of(struct arena *arena, const char *signature)
+{
+	const char *version = arena_printf(arena, "%d\n", SIGNATURE_VERSION);
+	uint64_t hash = hash_add(HASH_START, version, strlen(version));
+
+	return arena_printf(arena, "%016" PRIx64, hash_add(hash, signature, strlen(signature)));
+}
+
 void signature_set(struct report *report, const char *signature)
 {
-	const char *hashed = arena_printf(&report->arena, "%d\n%s", SIGNATURE_VERSION, signature);
+	struct report_crash *crash = &report->crash;
 
-	report->crash.signature = strchr(hashed, '\n') + 1;
-	report->crash.signature_version = SIGNATURE_VERSION;
-	report->crash.fingerprint = arena_printf(&report->arena, "%016" PRIx64,
-						 hash_add(HASH_START, hashed, strlen(hashed)));
+	crash->signature = arena_strdup(&report->arena, signature);
+	crash->signature_version = SIGNATURE_VERSION;
+	crash->fingerprint = crash->source_fingerprint = fingerprint_of(&report->arena, signature);
+}
+
+struct signing {
+	struct report *report;
+	struct labeller labeller;
+	const struct stack *stacks;
+	const struct verdict *verdict;
+	const size_t *threads;
+	size_t thread_count;
+};
+
+static struct labels label_thread(struct signing *signing, size_t thread, bool is_of_source)
+{
+	const struct verdict *verdict = signing->verdict;
+	struct trace trace = {
+		.labeller = &signing->labeller,
+		.thread = &signing->report->threads[thread],
+		.stack = &signing->stacks[thread],
+		.first_frame = thread == 0 ? verdict->first_frame : 0,
+		.is_of_source = is_of_source,
+	};
+	struct labels labels = { 0 };
+
+	if (verdict->cause == CAUSE_STACK_OVERFLOW)
+		add_recursion(signing->report, trace, &labels);
+	if (!labels.count)
+		add_top_frames(trace, verdict, &labels);
+	labels_shorten(&signing->labeller.process->arena, &labels);
+	return labels;
+}
+
+static struct labels label_threads(struct signing *signing, bool is_of_source)
+{
+	struct labels labels = { 0 };
+
+	if (signing->thread_count == 1)
+		return label_thread(signing, signing->threads[0], is_of_source);
+	for (size_t i = 0; i < signing->thread_count; i++) {
+		struct labels own = label_thread(signing, signing->threads[i], is_of_source);
+
+		if (own.count)
+			labels_add_sorted(&labels, labels_join(&signing->labeller.process->arena,
+							       &own, " < "));
+		labels.blamed = labels.blamed ?: own.blamed;
+	}
+	return labels;
+}
+
+static const char *spell_out(const struct signing *signing, const struct labels *labels)
+{
+	struct arena *arena = &signing->labeller.process->arena;
+	const char *text = signing->report->crash.cause;
+	const char *detail = signing->verdict->detail;
+
+	if (labels->count)
+		text = arena_printf(arena, "%s | %s", text, labels_join(arena, labels, " | "));
+	if (detail)
+		text = arena_printf(arena, "%s | %s", text,
+				    one_line(arena, detail, LONGEST_DETAIL));
+	return text;
 }
 
 struct report_frame *signature_make(struct report *report, struct process *process,
 				    const struct stack *stacks, const struct verdict *verdict,
 				    const size_t *threads, size_t thread_count)
 {
-	struct arena *arena = &process->arena;
-	struct labeller labeller = { .process = process, .libc = process_libc(process) };
-	struct labels labels = { 0 };
+	struct signing signing = {
+		report,	 { .process = process, .libc = process_libc(process) },
+		stacks,	 verdict,
+		threads, thread_count,
+	};
+	struct labels physical = label_threads(&signing, false);
+	// Last, so that `crash.recursion` has the inlined functions too.
+	struct labels source = label_threads(&signing, true);
 
-	for (size_t i = 0; i < thread_count; i++) {
-		struct trace trace = { &labeller, &report->threads[threads[i]], &stacks[threads[i]],
-				       .first_frame = threads[i] == 0 ? verdict->first_frame : 0 };
-		struct labels own = { 0 };
-
-		if (verdict->cause == CAUSE_STACK_OVERFLOW)
-			add_recursion(report, trace, &own);
-		if (!own.count)
-			add_top_frames(trace, verdict, &own);
-		if (thread_count == 1) {
-			labels = own;
-		} else if (own.count) {
-			labels_add_sorted(&labels, labels_join(arena, &own, " < "));
-			labels.blamed = labels.blamed ?: own.blamed;
-		}
-	}
-	map_deinit(&labeller.labels);
-
-	const char *text = report->crash.cause;
-
-	if (labels.count)
-		text = arena_printf(arena, "%s | %s", text, labels_join(arena, &labels, " | "));
-	if (verdict->detail)
-		text = arena_printf(arena, "%s | %s", text,
-				    one_line(arena, verdict->detail, LONGEST_DETAIL));
-	signature_set(report, text);
-	return labels.blamed;
+	signature_set(report, spell_out(&signing, &physical));
+	report->crash.source_fingerprint =
+		fingerprint_of(&report->arena, spell_out(&signing, &source));
+	map_deinit(&signing.labeller.labels);
+	return physical.blamed;
 }

@@ -8,7 +8,7 @@
 // Raise it with any change that gives some core another signature.
 #define SIGNATURE_VERSION 1
 
-// Sets the signature, to a copy of the text, with its fingerprint and version.
+// Sets the signature, to a copy of the text, with its fingerprints and version.
 void signature_set(struct report *report, const char *signature);
 
 // Signs a report whose cause is set, and fills `crash.recursion`. `threads` are the indexes of

@@ -61,6 +61,14 @@ static void label_native(const struct labeller *labeller, const struct frame *fr
 		label->text = name_normalize(&process->arena, name);
 }
 
+static void label_inlined(const struct labeller *labeller, const struct report_site *site,
+			  const struct frame *frame, struct label *label)
+{
+	label->is_runtime = inlined_is_runtime(labeller->process, labeller->libc, frame,
+					       site->function, site->file);
+	label->text = name_normalize(&labeller->process->arena, site->function);
+}
+
 static const struct label *label_of(struct labeller *labeller, const struct report_site *site,
 				    const struct frame *frame)
 {
@@ -72,8 +80,10 @@ static const struct label *label_of(struct labeller *labeller, const struct repo
 
 	struct label *label = *slot = ARENA_NEW(arena, struct label);
 
-	if (site->kind != KIND_INTERPRETED)
+	if (site->kind == KIND_PHYSICAL || site->kind == KIND_TAIL_CALL)
 		label_native(labeller, frame, label);
+	else if (site->function && site->kind == KIND_INLINE)
+		label_inlined(labeller, site, frame, label);
 	else if (site->function)
 		label->text = arena_printf(arena, "%s:%s", site->file ? basename(site->file) : "",
 					   site->function);
@@ -105,8 +115,10 @@ bool trace_next(struct trace *trace, struct step *ret)
 
 		if (kind == KIND_PHYSICAL || kind == KIND_TAIL_CALL)
 			trace->next_frame++;
-		if (index < trace->first_frame || kind == KIND_INLINE || kind == KIND_TAIL_CALL ||
-		    frame->trust == TRUST_SCAN || frame->is_trampoline)
+		if (index < trace->first_frame || frame->trust == TRUST_SCAN ||
+		    frame->is_trampoline)
+			continue;
+		if (!trace->is_of_source && (kind == KIND_INLINE || frame->is_tail_call))
 			continue;
 		// The entry point, whether or not it has a name.
 		if (index > 0 && index + 1 == stack->frames.count &&

@@ -1,5 +1,4 @@
-// A thread's frames as a signature sees them: only those that debuginfo neither adds nor renames,
-// each with a label that is the same in every run.
+// A thread's frames as a signature sees them, each with a label that is the same in every run.
 #pragma once
 
 #include "base/map.h"
@@ -26,6 +25,7 @@ struct trace {
 	struct report_thread *thread;
 	const struct stack *stack;
 	size_t first_frame; // of the stack
+	bool is_of_source;  // includes inlined calls and tail calls, which only debuginfo reveals
 	size_t next_frame, next_report_frame;
 };
 
