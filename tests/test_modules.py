@@ -1,12 +1,12 @@
 """Which modules a core has, where they lie, and which files may stand for them."""
 
 import shutil
-import subprocess
 
 import pytest
 
 import cores
 from cores import elf, needs_kernel_cores
+from cores.emulated import crash_emulated
 from product import frames_between, functions, module_of, report
 
 THROUGH_PLUGIN = ["fault", "plugin_step", "plugin_run", "main"]
@@ -110,13 +110,14 @@ def test_the_link_map_stands_in_for_nt_file(tmp_path, host, dump_filter):
     ]
 
 
-def qemu_crash(folder, *command):
-    """qemu-user writes the guest's core itself, whatever core_pattern says."""
-    qemu = [cores.need("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
-    limited = ["sh", "-c", 'echo 0 >/proc/self/coredump_filter; exec "$@"', "sh", *qemu, *command]
-    subprocess.run(limited, cwd=folder, preexec_fn=cores.allow_cores, capture_output=True)
-    (core,) = folder.glob("qemu_*.core")
-    return core
+def test_code_that_is_mapped_a_second_time(tmp_path, host):
+    command = [host, "remapped", build_plugin(tmp_path, "-Wl,-z,separate-code")]
+    dump = ["-ex", "run", "-ex", f"generate-core-file {tmp_path}/gcore"]
+    cores.run("gdb", "-nx", "-batch", *dump, "--args", *command)
+    for core in tmp_path / "gcore", cores.crash(tmp_path, *command):
+        parsed = report(core)
+        assert stack(parsed) == THROUGH_PLUGIN
+        assert [module["status"] for module in plugins(parsed)] == ["verified"] * 2
 
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])
@@ -124,7 +125,7 @@ def test_qemu_user_core(tmp_path, linking):
     cc = "aarch64-linux-gnu-gcc"
     program = cores.build(tmp_path / "app/host", "plugin_host.c", cc=cc, link=[linking])
     plugin = build_plugin(tmp_path / "app", cc=cc)
-    core = qemu_crash(tmp_path, program, "once", plugin)
+    core, _ = crash_emulated("aarch64", tmp_path, program, "once", plugin)
     parsed = report(core)
     assert parsed["core"]["writer"] == "qemu"
     assert stack(parsed) == THROUGH_PLUGIN
@@ -139,7 +140,7 @@ def test_qemu_user_core(tmp_path, linking):
 def test_qemu_user_core_of_a_static_executable(tmp_path):
     options = {"cc": "aarch64-linux-gnu-gcc", "link": ["-static"]}
     program = cores.build(tmp_path / "ledger", "ledger.c", **options)
-    core = qemu_crash(tmp_path, program)
+    core, _ = crash_emulated("aarch64", tmp_path, program)
     assert functions(report(core)["threads"][0])[:3] == ["add_amount", "post_entry", "apply_batch"]
 
     cores.build(program, "ledger.c", flags=("-O0", "-g"), **options)

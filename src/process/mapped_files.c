@@ -183,12 +183,51 @@ static void add_by_code(struct process *process, struct run run, const struct co
 	}
 }
 
+// Node maps a part of its own code once more, near the code that it generates. `loaded` has the
+// position of each module, counted from 1, by its path.
+static bool add_remapped(struct process *process, const struct map *loaded,
+			 const struct core_mapping *mapping)
+{
+	const struct core *core = process->core;
+	size_t position = mapping->offset && may_have(core, mapping->range.start, PF_X)
+				  ? (size_t)map_get(loaded, mapping->path, strlen(mapping->path))
+				  : 0;
+
+	if (!position)
+		return false;
+
+	struct module module = process->modules.items[position - 1];
+	const struct layout *layout = module.inner->layout;
+
+	for (size_t i = 0; i < layout->load_count; i++) {
+		const struct program_header *load = &layout->loads[i];
+
+		if (!(load->flags & PF_X) || mapping->offset < load->offset ||
+		    core_mapping_offset(mapping, mapping->range.end) >
+			    page_up(load->offset + load->file_size, core->page_size))
+			continue;
+		module.inner = arena_copy(&process->arena, module.inner, 1, sizeof(*module.inner));
+		module.inner->original = module.range.start;
+		module.range = mapping->range;
+		module.bias = mapping->range.start - mapping->offset - (load->vaddr - load->offset);
+		vec_push(&process->modules, module);
+		return true;
+	}
+	return false;
+}
+
 // Without its headers, because of coredump_filter or truncation, a module shows by its code.
 static void add_undumped(struct process *process)
 {
 	const struct core_mapping *mappings = process->core->mappings.items;
 	size_t count = process->core->mappings.count, known = process->modules.count, next = 0;
+	CLEANUP(map_deinit) struct map loaded = { 0 };
 
+	for (size_t i = 0; i < known; i++) {
+		const char *path = process->modules.items[i].inner->core_path;
+
+		*map_slot(&loaded, path, strlen(path)) = (void *)(i + 1);
+	}
 	for (size_t begin = 0, end; begin < count; begin = end) {
 		while (next < known &&
 		       process->modules.items[next].range.end <= mappings[begin].range.start)
@@ -198,7 +237,8 @@ static void add_undumped(struct process *process)
 			next < known ? process->modules.items[next].range.start : UINT64_MAX;
 
 		end = begin + 1;
-		if (mappings[begin].range.start >= limit)
+		if (mappings[begin].range.start >= limit ||
+		    add_remapped(process, &loaded, &mappings[begin]))
 			continue;
 		while (end < count && mappings[end].range.start < limit &&
 		       is_same_file(&mappings[begin], &mappings[end]))

@@ -169,6 +169,17 @@ struct image *module_image(struct process *process, struct module *module)
 	if (module->was_sought)
 		return module->image;
 	module->was_sought = true;
+
+	struct module *original = module->inner->original
+					  ? process_module_at(process, module->inner->original)
+					  : NULL;
+
+	if (original && !original->inner->original) {
+		module->image = module_image(process, original);
+		module->is_verified = original->is_verified;
+		module->note = original->note;
+		return module->image;
+	}
 	if (!module->inner->is_vdso)
 		find_file(process, module);
 	if (module->image && image_binary(module->image))

@@ -21,6 +21,7 @@ struct module_private {
 	uint32_t mapping_flag; // PF_X or PF_W
 	uint64_t dynamic;
 	const struct layout *layout; // NULL until the core or a file supplies it
+	uint64_t original;	     // where the module starts whose code this one maps again, or 0
 	bool is_vdso;
 	bool owns_image;
 	bool was_reported;

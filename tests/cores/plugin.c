@@ -18,6 +18,6 @@ OWN_FRAME static void plugin_step(void (*callback)(void))
 
 OWN_FRAME void plugin_run(void (*callback)(void))
 {
-	plugin_calls++;
 	plugin_step(callback);
+	plugin_calls++;
 }

@@ -1,5 +1,5 @@
 // Crashes under a plugin: HOW PATH. HOW is "once", "twice" (in two namespaces), "as-data" (mapped
-// whole besides), "deleted" or "memfd".
+// whole besides), "deleted", "memfd" or "remapped" (run from a second mapping of its code).
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -36,6 +36,20 @@ static const char *copy_to_memory(int fd)
 	return path;
 }
 
+// The plugin is small, and its code lies at the same offset in the file as in memory.
+static run_function *remap(run_function *function, int fd)
+{
+	Dl_info loaded;
+
+	dladdr(function, &loaded);
+
+	size_t offset = (char *)function - (char *)loaded.dli_fbase,
+	       within = offset % getpagesize();
+	char *page = mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, offset - within);
+
+	return (run_function *)(page + within);
+}
+
 OWN_FRAME int main(int argc, char **argv)
 {
 	const char *how = argv[1], *path = argv[2];
@@ -52,6 +66,8 @@ OWN_FRAME int main(int argc, char **argv)
 		USE(mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0));
 		USE(mmap(NULL, lseek(fd, 0, SEEK_END), PROT_READ, MAP_PRIVATE, fd, 0));
 	}
+	if (strcmp(how, "remapped") == 0)
+		first = remap(first, fd);
 	if (strcmp(how, "deleted") == 0)
 		unlink(path);
 	first(second ? between : fault);
