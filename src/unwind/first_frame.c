@@ -1,6 +1,5 @@
 // Knows the first frame of a process or thread where no table marks it.
-#include <elf.h>
-
+#include "core/elf_records.h"
 #include "unwind/step.h"
 
 // Start-up code is a few instructions around its call.
@@ -25,16 +24,27 @@ static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct poin
 	}
 
 	uint64_t named = analysis_entry(unwinder->analysis, point);
+	struct symbol symbol;
 
+	// The start-up code of glibc's loader has this label in its middle.
+	if (process_symbol_at(unwinder->process, point.pc - !point.is_exact, &symbol) &&
+	    strcmp(symbol.name, "_dl_start_user") == 0)
+		return true;
 	return named ? named == entry : !point.is_exact;
 }
 
 static bool starts_process(struct unwinder *unwinder, struct point point)
 {
-	uint64_t entry;
+	struct process *process = unwinder->process;
+	struct elf_header loader;
+	uint64_t entry, base;
 
-	return core_auxv(unwinder->process->core, AT_ENTRY, &entry) &&
-	       is_start_code(unwinder, entry, point);
+	if (core_auxv(process->core, AT_ENTRY, &entry) && is_start_code(unwinder, entry, point))
+		return true;
+	// The libraries' constructors run before that, from the dynamic loader's entry point.
+	return core_auxv(process->core, AT_BASE, &base) &&
+	       elf_header_parse(process_view(process, base), &loader) &&
+	       is_start_code(unwinder, base + loader.entry, point);
 }
 
 // The child of clone() calls the thread's function, and then asks the kernel to end the thread.

@@ -1,6 +1,12 @@
 #include "unwind/step.h"
 
+#include <elf.h>
+
 #include "unwind/apply.h"
+#include "unwind/evidence.h"
+
+// Enough to tell a chain from a stale word or two.
+#define FRAMES_TO_CLEAR_A_RETURN 4
 
 static enum proposal (*const methods[])(struct step *step, struct position *ret) = {
 	propose_signal,	       propose_runtime,	   propose_table,	propose_bad_call,
@@ -27,6 +33,17 @@ void position_init(struct unwinder *unwinder, struct position *position, enum tr
 	};
 }
 
+// The stack that the kernel or the thread library gave the thread, as opposed to a fiber's.
+static bool is_on_own_stack(const struct step *step)
+{
+	const struct core *core = step->unwinder->process->core;
+	uint64_t sp = step->callee->frame.sp, top = step->thread->thread_pointer;
+
+	if (step->thread->tid == core->pid && !core_auxv(core, AT_RANDOM, &top))
+		return false;
+	return sp < top && core_segment_at(core, sp) == core_segment_at(core, top);
+}
+
 enum proposal step_apply(struct step *step, const struct rule *rule, enum trust trust, bool is_sure,
 			 struct position *ret)
 {
@@ -40,9 +57,13 @@ enum proposal step_apply(struct step *step, const struct rule *rule, enum trust 
 		      rule->is_signal_frame);
 	if (step_is_plausible(step, ret))
 		return PROPOSE_CALLER;
-	// Fibers and threads that have no table entry to say so end with a return address of 0.
-	if (is_sure && ret->frame.pc == 0 && !step->callee->frame.is_exact && !step->is_trial)
-		return PROPOSE_OUTERMOST;
+	// Fibers that have no table entry to say so end with a return address of 0. On a thread's
+	// own stack it is more likely what an overflowing memset left.
+	if (is_sure && ret->frame.pc == 0 && !step->callee->frame.is_exact && !step->is_trial) {
+		if (!is_on_own_stack(step))
+			return PROPOSE_OUTERMOST;
+		step->returns_to_zero = true;
+	}
 	if (is_sure && !ret->site->is_code && !step->smashed_end)
 		step->smashed_end = ret->frame.sp;
 	return PROPOSE_NOTHING;
@@ -64,6 +85,27 @@ bool step_is_plausible(const struct step *step, const struct position *caller)
 	return to->trust == TRUST_CFI && core_segment_at(core, to->sp) && to->sp != from->sp;
 }
 
+// An overflow of a byte or two leaves a return address that still points into code.
+static bool is_overwritten_in_part(struct step *step, const struct position *caller)
+{
+	struct sites *sites = &step->unwinder->sites;
+
+	return !step->is_trial && caller->frame.trust == TRUST_CFI && !caller->frame.is_exact &&
+	       !site_call(sites, caller->site) && site_has_bytes(sites, caller->site) &&
+	       is_on_own_stack(step) &&
+	       follow_chain(step, caller, FRAMES_TO_CLEAR_A_RETURN).end == CHAIN_BROKEN;
+}
+
+// Runtimes also push return addresses by hand, so the caller stays unless a better one is found.
+static void resume_above(struct step *step, struct position *caller)
+{
+	struct position resumed;
+
+	step->smashed_end = caller->frame.sp;
+	if (propose_resumption(step, &resumed) == PROPOSE_CALLER)
+		*caller = resumed;
+}
+
 enum proposal step_take(struct step *step, struct position *ret)
 {
 	const struct site *site = step->callee->site;
@@ -75,9 +117,16 @@ enum proposal step_take(struct step *step, struct position *ret)
 	for (size_t i = 0; i < ARRAY_SIZE(methods) && !step->is_memory_missing; i++) {
 		enum proposal proposal = methods[i](step, ret);
 
-		if (proposal == PROPOSE_OUTERMOST ||
-		    (proposal == PROPOSE_CALLER && step_is_plausible(step, ret)))
+		if (proposal == PROPOSE_OUTERMOST)
 			return proposal;
+		if (proposal == PROPOSE_CALLER && step_is_plausible(step, ret)) {
+			if (is_overwritten_in_part(step, ret))
+				resume_above(step, ret);
+			return proposal;
+		}
 	}
+	// Start-up code can clear a link register and jump, as POWER's does.
+	if (step->returns_to_zero && !arch_pushed_by_call(step->unwinder->arch))
+		return PROPOSE_OUTERMOST;
 	return PROPOSE_NOTHING;
 }

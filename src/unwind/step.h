@@ -28,7 +28,7 @@ struct step {
 	bool is_trial; // part of a look ahead, which does not itself look ahead
 
 	// What the methods so far have found out.
-	bool is_memory_missing;
+	bool is_memory_missing, returns_to_zero;
 	uint64_t smashed_end; // the end of the frame, if a sure rule found garbage as its return
 			      // address
 };
