@@ -117,13 +117,18 @@ def test_entries_under_each_others_names_and_fifos(tmp_path, core, expected):
     assert run(core, tmp_path) == expected
 
 
-def test_writes_that_fail_leave_no_part_behind(tmp_path, core, expected):
+# In a section's first piece, and in a later one of the C library's.
+@pytest.mark.parametrize("room", [30_000, 700_000])
+def test_writes_that_fail_leave_no_part_behind(tmp_path, core, expected, room):
     def fill_the_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (30000, 30000))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
     run(core, tmp_path / "roomy")
     assert run(core, tmp_path / "full", preexec_fn=fill_the_disk) == expected
-    assert contents(tmp_path / "full").items() < contents(tmp_path / "roomy").items()
+    roomy = contents(tmp_path / "roomy")
+    assert contents(tmp_path / "full") == {
+        k: data for k, data in roomy.items() if len(data) <= room
+    }
 
 
 @pytest.fixture
