@@ -2,7 +2,7 @@
 
 .PHONY: agreement
 agreement: $(BUILD)/compare_rules
-	$(PYTHON) tools/agreement/measure.py $<
+	PYTHONPATH=tests $(PYTHON) tools/agreement/measure.py $(AGREEMENT_FLAGS) $<
 
 $(BUILD)/compare_rules: tools/agreement/compare_rules.c $(LIBRARY)
 	$(LINK) $(WARNINGS) -o $@ $^ $(LIBS)

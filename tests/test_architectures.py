@@ -25,11 +25,12 @@ SPECIAL_BUILDS = [
     ("ppc64le", ("-O2", "-mcpu=power10", *NO_TABLES)),
     ("s390x", ("-O2", "-march=z13", "-mbackchain", *NO_TABLES, "-s")),
 ]
+CPUS = {"ppc64le": {"QEMU_CPU": "power10"}}
 
 
 def emulated_report(machine, program, ending):
     folder = program.with_name(ending)
-    core, output = crash_emulated(machine, folder, program, ending)
+    core, output = crash_emulated(machine, folder, program, ending, env=CPUS.get(machine))
     parsed = report(core, "--exe", program, "--sysroot", sysroot(machine))
     shutil.rmtree(folder)
     return parsed, recorded(output)

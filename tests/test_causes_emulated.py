@@ -21,9 +21,9 @@ CASES = {
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return builder(
-        tmp_path_factory, "causes.c", COMPILERS, "-O1", "-static", "-fasynchronous-unwind-tables"
-    )
+    # Some would be loaded at 0x10000, where the wild pointer leads.
+    flags = ["-O1", "-static", "-fasynchronous-unwind-tables", "-Wl,-Ttext-segment=0x400000"]
+    return builder(tmp_path_factory, "causes.c", COMPILERS, *flags)
 
 
 def diagnose_emulated(machine, executable, folder, case, env=None):

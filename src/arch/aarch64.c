@@ -58,6 +58,8 @@ const struct arch arch_aarch64 = {
 	.sp = AARCH64_SP,
 	.fp = AARCH64_FP,
 	.link = AARCH64_LR,
+	.argument = 0,
+	.result = 0,
 	.callee_saved = BIT(AARCH64_LR) - BIT(19), // x19 to x29
 	.signs_pointers = true,
 	// gcc puts the record below the function's locals.

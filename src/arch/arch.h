@@ -7,7 +7,7 @@
 // Consecutive words in a note or a signal frame.
 struct reg_layout {
 	const struct reg_field {
-		const char *name; // NULL for padding
+		const char *name; // NULL for padding, and for what no reader of a report needs
 		int slot;	  // REG_PC, or REG_NONE if unwinding does not track it
 	} * fields;
 	size_t count;
@@ -77,7 +77,9 @@ struct arch {
 	uint8_t long_double_digits; // bits in its significand, or 0 if it is no IEEE type
 
 	int sp, fp;
-	int link;	       // REG_NONE where a call pushes the return address
+	int other_fp; // if not 0, one that leads to no record, and may also hold any other pointer
+	int link;     // REG_NONE where a call pushes the return address
+	int argument, result;  // of a call: its first, or REG_NONE if that is on the stack
 	unsigned extra_column; // the DWARF number of REG_EXTRA, or 0
 	unsigned pc_column;    // the DWARF number by which expressions read the pc, or 0
 	uint64_t callee_saved; // a bit per slot, without sp

@@ -6,20 +6,19 @@
 // struct user_regs_struct
 static const struct reg_field prstatus[] = {
 	{ "ebx", I386_EBX }, { "ecx", I386_ECX }, { "edx", I386_EDX },	  { "esi", I386_ESI },
-	{ "edi", I386_EDI }, { "ebp", I386_EBP }, { "eax", I386_EAX },	  { "ds", REG_NONE },
-	{ "es", REG_NONE },  { "fs", REG_NONE },  { "gs", REG_NONE },	  { "orig_eax", REG_NONE },
-	{ "eip", REG_PC },   { "cs", REG_NONE },  { "eflags", REG_NONE }, { "esp", I386_ESP },
-	{ "ss", REG_NONE },
+	{ "edi", I386_EDI }, { "ebp", I386_EBP }, { "eax", I386_EAX },	  { NULL, REG_NONE },
+	{ NULL, REG_NONE },  { NULL, REG_NONE },  { NULL, REG_NONE },	  { "orig_eax", REG_NONE },
+	{ "eip", REG_PC },   { NULL, REG_NONE },  { "eflags", REG_NONE }, { "esp", I386_ESP },
+	{ NULL, REG_NONE },
 };
 
 // struct sigcontext, after its four segment registers.
 static const struct reg_field sigcontext[] = {
-	{ "edi", I386_EDI },	{ "esi", I386_ESI }, { "ebp", I386_EBP },
-	{ "esp", I386_ESP },	{ "ebx", I386_EBX }, { "edx", I386_EDX },
-	{ "ecx", I386_ECX },	{ "eax", I386_EAX }, { "trapno", REG_NONE },
-	{ "err", REG_NONE },	{ "eip", REG_PC },   { NULL, REG_NONE },
-	{ "eflags", REG_NONE }, { NULL, REG_NONE },  { NULL, REG_NONE },
-	{ NULL, REG_NONE },	{ NULL, REG_NONE },  { "fault_address", REG_NONE },
+	{ "edi", I386_EDI },	{ "esi", I386_ESI }, { "ebp", I386_EBP }, { "esp", I386_ESP },
+	{ "ebx", I386_EBX },	{ "edx", I386_EDX }, { "ecx", I386_ECX }, { "eax", I386_EAX },
+	{ NULL, REG_NONE },	{ NULL, REG_NONE },  { "eip", REG_PC },	  { NULL, REG_NONE },
+	{ "eflags", REG_NONE }, { NULL, REG_NONE },  { NULL, REG_NONE },  { NULL, REG_NONE },
+	{ NULL, REG_NONE },	{ NULL, REG_NONE },
 };
 
 static const struct signal_frame signal_frames[] = {
@@ -42,6 +41,8 @@ const struct arch arch_i386 = {
 	.fp = I386_EBP,
 	.link = REG_NONE,
 	.pc_column = 8,
+	.argument = REG_NONE,
+	.result = I386_EAX,
 	.callee_saved = BIT(I386_EBX) | BIT(I386_EBP) | BIT(I386_ESI) | BIT(I386_EDI),
 	.frame_record = { .caller_fp = 0, .return_address = 4, .end = 8, .ends_frame = true },
 	.stack_alignment = 16,

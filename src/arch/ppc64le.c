@@ -71,6 +71,8 @@ const struct arch arch_ppc64le = {
 	.fp = PPC_FP,
 	.link = PPC_LR,
 	.extra_column = 65,
+	.argument = 3,
+	.result = 3,
 	.callee_saved = BIT(32) - BIT(14), // r14 to r31
 	.frame_record = { .return_address = 16, .ends_frame = true, .is_back_chain = true },
 	.got_pointer = { PPC_TOC, 0x8000 },

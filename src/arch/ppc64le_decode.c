@@ -37,11 +37,20 @@ struct transfer {
 static void describe_transfer(uint32_t word, struct transfer how, struct access access,
 			      struct insn *insn)
 {
-	insn_transfer(insn, access, how.size ? rt(word) : REG_NONE, how.size, how.is_signed);
-	if (how.updates && access.index != REG_NONE)
-		insn_combine(insn, EFFECT_ADD, access.base, access.base, access.index, 0);
-	else if (how.updates)
+	int slot = how.size ? rt(word) : REG_NONE;
+
+	insn_transfer(insn, access, slot, how.size, how.is_signed);
+	if (!how.updates)
+		return;
+	if (access.index == REG_NONE) {
 		insn_add(insn, access.base, access.base, access.offset);
+		return;
+	}
+	// This is how a frame grows and keeps its back chain. REG_PC lends its slot.
+	insn_add(insn, REG_PC, slot, 0);
+	insn_combine(insn, EFFECT_ADD, access.base, access.base, access.index, 0);
+	if (how.stores)
+		insn_store(insn, REG_PC, access.base, 0, how.size);
 }
 
 // Opcodes 32 to 55 come in pairs, without and with update, and so do their indexed forms.

@@ -29,6 +29,8 @@ const struct arch arch_riscv64 = {
 	.sp = RISCV_SP,
 	.fp = RISCV_FP,
 	.link = RISCV_RA,
+	.argument = RISCV_A0,
+	.result = RISCV_A0,
 	.callee_saved = BIT(8) | BIT(9) | (BIT(28) - BIT(18)), // s0 to s11
 	// The frame pointer is the caller's sp.
 	.frame_record = { .caller_fp = -16, .return_address = -8, .end = 0, .ends_frame = true },

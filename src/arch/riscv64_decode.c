@@ -115,6 +115,8 @@ static void describe_arithmetic(uint32_t word, struct insn *insn)
 
 	if ((word & 0x707f) == OP_IMMEDIATE || (word & 0x707f) == OP_IMMEDIATE_32)
 		insn_add(insn, dst, a, insn_signed_bits(word, 20, 12));
+	else if ((word & 0xfc00707f) == (0x1000 | OP_IMMEDIATE)) // slli
+		insn_combine(insn, EFFECT_ADD, dst, REG_NONE, a, insn_bits(word, 20, 6));
 	else if (operation == OP_REGISTER)
 		insn_combine(insn, EFFECT_ADD, dst, a, b, 0);
 	else if (operation == (0x40000000 | OP_REGISTER))
@@ -273,7 +275,8 @@ static void describe_quadrant_2(uint32_t half, uint64_t addr, struct insn *insn)
 	bool adds_or_links = half & 0x1000;
 
 	if (half >> 13 == 0) // c.slli
-		insn_clobber(insn, dst);
+		insn_combine(insn, EFFECT_ADD, dst, REG_NONE, dst,
+			     (unsigned)gather(half, 12, "5.....43210"));
 	else if (source != REG_NONE) // c.add, c.mv
 		insn_combine(insn, EFFECT_ADD, dst, adds_or_links ? dst : REG_NONE, source, 0);
 	else if (dst != REG_NONE) // c.jalr, c.jr

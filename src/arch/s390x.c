@@ -64,6 +64,8 @@ const struct arch arch_s390x = {
 	.sp = S390_SP,
 	.fp = S390_FP,
 	.link = S390_LINK,
+	.argument = 2,
+	.result = 2,
 	.callee_saved = BIT(S390_LINK) - BIT(6), // r6 to r13
 	.cfa_above_sp = 160,
 	// Only code that was compiled with -mbackchain stores the chain.

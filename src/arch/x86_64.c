@@ -5,42 +5,25 @@
 
 // struct user_regs_struct
 static const struct reg_field prstatus[] = {
-	{ "r15", X86_64_R15 },	  { "r14", X86_64_R14 },   { "r13", X86_64_R13 },
-	{ "r12", X86_64_R12 },	  { "rbp", X86_64_RBP },   { "rbx", X86_64_RBX },
-	{ "r11", X86_64_R11 },	  { "r10", X86_64_R10 },   { "r9", X86_64_R9 },
-	{ "r8", X86_64_R8 },	  { "rax", X86_64_RAX },   { "rcx", X86_64_RCX },
-	{ "rdx", X86_64_RDX },	  { "rsi", X86_64_RSI },   { "rdi", X86_64_RDI },
-	{ "orig_rax", REG_NONE }, { "rip", REG_PC },	   { "cs", REG_NONE },
-	{ "eflags", REG_NONE },	  { "rsp", X86_64_RSP },   { "ss", REG_NONE },
-	{ "fs_base", REG_NONE },  { "gs_base", REG_NONE }, { "ds", REG_NONE },
-	{ "es", REG_NONE },	  { "fs", REG_NONE },	   { "gs", REG_NONE },
+	{ "r15", X86_64_R15 },	  { "r14", X86_64_R14 }, { "r13", X86_64_R13 },
+	{ "r12", X86_64_R12 },	  { "rbp", X86_64_RBP }, { "rbx", X86_64_RBX },
+	{ "r11", X86_64_R11 },	  { "r10", X86_64_R10 }, { "r9", X86_64_R9 },
+	{ "r8", X86_64_R8 },	  { "rax", X86_64_RAX }, { "rcx", X86_64_RCX },
+	{ "rdx", X86_64_RDX },	  { "rsi", X86_64_RSI }, { "rdi", X86_64_RDI },
+	{ "orig_rax", REG_NONE }, { "rip", REG_PC },	 { NULL, REG_NONE },
+	{ "eflags", REG_NONE },	  { "rsp", X86_64_RSP }, { NULL, REG_NONE },
+	{ "fs_base", REG_NONE },  { NULL, REG_NONE },	 { NULL, REG_NONE },
+	{ NULL, REG_NONE },	  { NULL, REG_NONE },	 { NULL, REG_NONE },
 };
 
 // struct sigcontext
 static const struct reg_field sigcontext[] = {
-	{ "r8", X86_64_R8 },
-	{ "r9", X86_64_R9 },
-	{ "r10", X86_64_R10 },
-	{ "r11", X86_64_R11 },
-	{ "r12", X86_64_R12 },
-	{ "r13", X86_64_R13 },
-	{ "r14", X86_64_R14 },
-	{ "r15", X86_64_R15 },
-	{ "rdi", X86_64_RDI },
-	{ "rsi", X86_64_RSI },
-	{ "rbp", X86_64_RBP },
-	{ "rbx", X86_64_RBX },
-	{ "rdx", X86_64_RDX },
-	{ "rax", X86_64_RAX },
-	{ "rcx", X86_64_RCX },
-	{ "rsp", X86_64_RSP },
-	{ "rip", REG_PC },
-	{ "eflags", REG_NONE },
-	{ NULL, REG_NONE },
-	{ "err", REG_NONE },
-	{ "trapno", REG_NONE },
-	{ NULL, REG_NONE },
-	{ "fault_address", REG_NONE },
+	{ "r8", X86_64_R8 },   { "r9", X86_64_R9 },    { "r10", X86_64_R10 }, { "r11", X86_64_R11 },
+	{ "r12", X86_64_R12 }, { "r13", X86_64_R13 },  { "r14", X86_64_R14 }, { "r15", X86_64_R15 },
+	{ "rdi", X86_64_RDI }, { "rsi", X86_64_RSI },  { "rbp", X86_64_RBP }, { "rbx", X86_64_RBX },
+	{ "rdx", X86_64_RDX }, { "rax", X86_64_RAX },  { "rcx", X86_64_RCX }, { "rsp", X86_64_RSP },
+	{ "rip", REG_PC },     { "eflags", REG_NONE }, { NULL, REG_NONE },    { NULL, REG_NONE },
+	{ NULL, REG_NONE },    { NULL, REG_NONE },     { NULL, REG_NONE },
 };
 
 // The handler has popped the return address, so sp is at the ucontext, and the siginfo follows.
@@ -63,6 +46,8 @@ const struct arch arch_x86_64 = {
 	.fp = X86_64_RBP,
 	.link = REG_NONE,
 	.pc_column = 16,
+	.argument = X86_64_RDI,
+	.result = X86_64_RAX,
 	.callee_saved = BIT(X86_64_RBX) | BIT(X86_64_RBP) | BIT(X86_64_R12) | BIT(X86_64_R13) |
 			BIT(X86_64_R14) | BIT(X86_64_R15),
 	.frame_record = { .caller_fp = 0, .return_address = 8, .end = 16, .ends_frame = true },

@@ -195,7 +195,11 @@ static bool dynamic_agrees(const struct candidate *candidate)
 		if (in.failed || !read_dumped_word(candidate, vaddr, &dumped_tag) ||
 		    !read_dumped_word(candidate, vaddr + arch->format.word_size, &dumped))
 			break;
-		if (dumped_tag != tag || (tag != DT_DEBUG && dumped != value &&
+
+		// What it does with a processor's own tags is not known.
+		bool may_differ = tag == DT_DEBUG || tag >= DT_LOPROC;
+
+		if (dumped_tag != tag || (!may_differ && dumped != value &&
 					  dumped != arch_wrap(arch, value + candidate->bias)))
 			return false;
 		if (tag == DT_NULL)

@@ -99,6 +99,32 @@ static bool try_target_of(struct step *step, struct site *site, struct position 
 			   finding->is_doubtful ? LINK_PROVEN : LINK_POSSIBLE, ret);
 }
 
+// A frame that has grown is measured from its frame pointer. If a callee that never returns has
+// not kept that, it follows from the place of the return address.
+static bool try_with_lost_base(struct step *step, const struct scan *scan, struct position *ret)
+{
+	struct unwinder *unwinder = step->unwinder;
+	const struct call *call = site_call(&unwinder->sites, scan->site);
+	const struct finding *finding = analysis_from_entry(
+		unwinder->analysis, call ? call->target : 0, step->callee->site->point);
+	const struct rule *rule =
+		finding->count && !finding->is_doubtful ? finding->rules[0] : NULL;
+	struct position callee = *step->callee;
+	struct step repaired = *step;
+	uint64_t base;
+
+	if (!rule || rule->cfa.kind != RECOVER_REGISTER_PLUS ||
+	    rule->cfa.base == unwinder->arch->sp || rule->return_address.kind != RECOVER_AT_CFA ||
+	    regs_get(&callee.regs, rule->cfa.base, &base))
+		return false;
+	base = scan->slot - (uint64_t)rule->return_address.offset - (uint64_t)rule->cfa.offset;
+	regs_set(&callee.regs, rule->cfa.base, base);
+	repaired.callee = &callee;
+	return base >= callee.frame.sp &&
+	       step_apply(&repaired, rule, TRUST_SCAN, false, ret) == PROPOSE_CALLER &&
+	       is_confirmed(step, ret);
+}
+
 enum proposal propose_call_target(struct step *step, struct position *ret)
 {
 	struct unwinder *unwinder = step->unwinder;
@@ -114,7 +140,7 @@ enum proposal propose_call_target(struct step *step, struct position *ret)
 	}
 	for (struct scan scan = scan_from(unwinder, step->callee->frame.sp);
 	     scan_next(unwinder, &scan);) {
-		if (try_target_of(step, scan.site, ret))
+		if (try_target_of(step, scan.site, ret) || try_with_lost_base(step, &scan, ret))
 			return PROPOSE_CALLER;
 	}
 	return PROPOSE_NOTHING;

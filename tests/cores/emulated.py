@@ -26,8 +26,7 @@ def sysroot(machine):
 def crash_emulated(machine, folder, *command, env=None):
     """The core, and what the program printed."""
     folder.mkdir(exist_ok=True)
-    emulator = need(f"qemu-{machine}")
-    arguments = ["-L", sysroot(machine), "-s", str(256 << 10), *command]
+    emulator = [need(f"qemu-{machine}"), "-L", sysroot(machine), "-s", str(256 << 10)]
     options = dict(
         cwd=folder,
         env=env or {},
@@ -36,8 +35,8 @@ def crash_emulated(machine, folder, *command, env=None):
         stderr=subprocess.DEVNULL,
     )
     if machine == "riscv64":
-        output = run_to_core(emulator, arguments, folder / "qemu_stub.core", **options)
+        output = run_to_core(emulator, command, folder / "qemu_stub.core", **options)
     else:
-        output = subprocess.run([emulator, *arguments], timeout=300, **options).stdout
+        output = subprocess.run([*emulator, *command], timeout=300, **options).stdout
     (core,) = folder.glob("qemu_*.core")
     return core, output.decode()

@@ -7,7 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
-EM_RISCV, ET_CORE, PT_LOAD, PT_NOTE, NT_PRSTATUS, NT_AUXV = 243, 4, 1, 4, 1, 6
+EM_RISCV, ET_CORE, PT_LOAD, PT_NOTE, NT_PRSTATUS, NT_PRPSINFO, NT_AUXV = 243, 4, 1, 4, 1, 3, 6
 PF_X, PF_W, PF_R = 1, 2, 4
 LINUX_SIGNALS = {10: 7, 12: 31}  # where the protocol's numbers differ
 
@@ -58,11 +58,12 @@ def segments(stub, pid):
             yield start, end, flags, b"" if is_code and int(inode) else memory.read(end - start)
 
 
-def write_core(stub, pid, stop, core):
+def write_core(stub, pid, program, stop, core):
     signal, crashed = int(stop[1:3], 16), int(re.search(rb"thread:(\w+)", stop)[1], 16)
     others = [tid for tid in stub.threads() if tid != crashed]
     notes = b"".join(prstatus(stub, tid, 0) for tid in others)
     notes = prstatus(stub, crashed, LINUX_SIGNALS.get(signal, signal)) + notes
+    notes += note(NT_PRPSINFO, struct.pack("<24xI12x16s80s", pid, b"", bytes(program)))
     notes += note(NT_AUXV, stub.ask("qXfer:auxv:read::0,7f0")[1:])
     parts = [(PT_NOTE, 0, 0, 0, notes), *((PT_LOAD, *part) for part in segments(stub, pid))]
     fields = (ET_CORE, EM_RISCV, 1, 0, 64, 0, 0, 64, 56, len(parts), 0, 0, 0)
@@ -74,11 +75,11 @@ def write_core(stub, pid, stop, core):
     core.write_bytes(head + b"".join(part[-1] for part in parts))
 
 
-def run_to_core(emulator, arguments, core, **options):
+def run_to_core(emulator, command, core, **options):
     """Writes the core at each signal, so that the fatal one's remains. Returns the output."""
     port = core.with_name("port")
     with (
-        subprocess.Popen([emulator, "-g", port.name, *arguments], **options) as qemu,
+        subprocess.Popen([*emulator, "-g", port.name, *command], **options) as qemu,
         socket.socket(socket.AF_UNIX) as connection,
     ):
         while connection.connect_ex(str(port)) and qemu.poll() is None:
@@ -87,7 +88,7 @@ def run_to_core(emulator, arguments, core, **options):
         stub = Stub(connection)
         stop = stub.ask("c")
         while stop.startswith(b"T"):
-            write_core(stub, qemu.pid, stop, core)
+            write_core(stub, qemu.pid, Path(command[0]), stop, core)
             thread = re.search(rb"thread:(\w+)", stop)[1].decode()
             stop = stub.ask(f"vCont;C{stop[1:3].decode()}:{thread};c")
         connection.close()

@@ -10,16 +10,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from cores import emulated
+
 VERDICTS = ["agrees", "differs", "differs-in-doubt", "no-answer"]
 ENVIRONMENT = {"PATH": os.defpath, "LD_BIND_NOW": "1"}
-# The emulator and the compiler's target, for architectures that this machine cannot run.
-FOREIGN = {
-    "aarch64": "aarch64-linux-gnu",
-    "arm": "arm-linux-gnueabihf",
-    "riscv64": "riscv64-linux-gnu",
-    "ppc64le": "powerpc64le-linux-gnu",
-    "s390x": "s390x-linux-gnu",
-}
 
 
 def core_at_exit(folder: Path, *command: str) -> Path:
@@ -37,11 +31,10 @@ def build(program: Path, statement: str, *compiler: str) -> str:
     return str(program)
 
 
-def emulated_core(folder: Path, name: str, target: str) -> Path:
-    program = build(folder / name, "abort()", f"{target}-gcc")
-    command = [f"qemu-{name}", "-L", f"/usr/{target}", program]
-    subprocess.run(command, cwd=folder, env=ENVIRONMENT, capture_output=True, check=False)
-    return next(folder.glob(f"qemu_{name}_*.core"))
+def emulated_core(folder: Path, name: str) -> Path:
+    program = build(folder / f"{name}.exe", "abort()", emulated.compiler(name))
+    core: Path = emulated.crash_emulated(name, folder / name, program, env=ENVIRONMENT)[0]
+    return core.rename(folder / f"{name}.core")
 
 
 def count(tool: str, core: Path, module: str, mode: str, stride: int, sysroot: str) -> list[int]:
@@ -65,8 +58,8 @@ def main() -> None:
         narrow = core_at_exit(folder, build(folder / "i386", "exit(0)", "gcc", "-m32"))
         rows = [("x86_64", gdb, name, "") for name in ("libc.so", "libstdc++", "libpython3")]
         rows.append(("i386", narrow, "libc.so", ""))
-        for name, target in FOREIGN.items():
-            rows.append((name, emulated_core(folder, name, target), "libc.so", f"/usr/{target}"))
+        for name in emulated.TARGETS:
+            rows.append((name, emulated_core(folder, name), "libc.so", emulated.sysroot(name)))
         print("| Binary | Symbols | Call sites |", " | ".join(VERDICTS), "|")
         print("|---" * (3 + len(VERDICTS)) + "|")
         for name, core, module, sysroot in rows:

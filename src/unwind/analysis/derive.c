@@ -243,7 +243,9 @@ size_t derive_from_entry(const struct path *path, struct point point, struct are
 		.arch = arch,
 		.machine = machine,
 		.usable = point.is_exact ? UINT64_MAX : arch->callee_saved | BIT(arch->sp),
-		.preferred = has_record ? arch->fp : arch->sp,
+		.preferred = path->uses_other_fp ? arch->other_fp
+			     : has_record	 ? arch->fp
+						 : arch->sp,
 		.arena = arena,
 	};
 	size_t count = 0;

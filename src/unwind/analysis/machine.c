@@ -132,7 +132,7 @@ static bool is_worth_storing(const struct terms *terms, const struct machine *ma
 	struct term term = term_of(terms, value);
 	uint32_t sp_term = machine->regs[arch->sp].term;
 
-	if (slot == arch->sp)
+	if (slot == arch->sp || value_equal(value, value_initial(arch->sp)))
 		return true;
 	if (is_on_stack(terms, value))
 		return value.term != sp_term;
@@ -189,6 +189,8 @@ void machine_execute(struct terms *terms, struct machine *machine, const struct 
 	machine->regs[REG_PC] = unknown;
 	for (const struct effect *effect = insn->effects;
 	     effect < insn->effects + insn->effect_count; effect++) {
+		if (effect->dst == terms->process->arch->sp && effect->a != REG_NONE)
+			machine->sp_sources |= BIT(effect->a);
 		if (effect->kind == EFFECT_STORE)
 			store(terms, machine, effect);
 		else if (effect->kind == EFFECT_COMPARE)

@@ -39,6 +39,7 @@ struct terms {
 struct machine {
 	struct value regs[REG_SLOTS + 1]; // the last is REG_PC, the target of an indirect transfer
 	int64_t compared;		  // the latest constant of a comparison, or -1
+	uint64_t sp_sources;		  // the slots from which sp has been set
 	size_t store_count;
 	struct store {
 		struct value address, content;

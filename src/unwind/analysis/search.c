@@ -468,7 +468,18 @@ static void search_path(struct searcher *searcher, uint64_t entry, struct point 
 void search_to_point(struct searcher *searcher, uint64_t entry, struct point point,
 		     struct path *ret)
 {
+	const struct arch *arch = searcher->process->arch;
+
 	search_path(searcher, entry, point, ret);
+	if (!arch->other_fp ||
+	    ret->machine.regs[arch->other_fp].term != value_initial(arch->sp).term)
+		return;
+
+	// Only the epilogue tells a frame pointer from the address of a local.
+	CLEANUP(path_deinit) struct path whole;
+
+	search_path(searcher, entry, (struct point){ 0 }, &whole);
+	ret->uses_other_fp = whole.machine.sp_sources & BIT(arch->other_fp);
 }
 
 void search_to_return(struct searcher *searcher, struct point point, struct path *ret)

@@ -54,6 +54,7 @@ struct path {
 	// state at the nearest call before it.
 	struct machine machine;
 	bool has_nearby;
+	bool uses_other_fp; // as its frame pointer
 	struct terms terms;
 };
 
