@@ -5,9 +5,7 @@
 CROSS_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/corewalk-cross
 UNPACK := tests/cross/unpack.sh
 
-AARCH64_PACKAGES := libc6-dev libcmocka-dev libdw-dev libelf-dev libiberty-dev libisal-dev \
-	libjson-c-dev liblz4-dev liblzma-dev libseccomp-dev libsystemd-dev libzstd-dev libzydis-dev \
-	uthash-dev
+AARCH64_PACKAGES = libc6-dev libcmocka-dev $(shell grep -oE '[a-z0-9-]+-dev\b' packaging/debian/control)
 AARCH64_ROOT = $(CROSS_CACHE)/arm64/root
 AARCH64_LIBRARIES = $(addprefix $(AARCH64_ROOT),/usr/lib/aarch64-linux-gnu /lib/aarch64-linux-gnu)
 

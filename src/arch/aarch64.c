@@ -66,6 +66,7 @@ const struct arch arch_aarch64 = {
 	.frame_record = { .caller_fp = 0, .return_address = 8, .end = 16, .ends_frame = false },
 	.stack_alignment = 16,
 	.insn_alignment = 4,
+	.function_alignment = 16,
 	.insn_max_length = 4,
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

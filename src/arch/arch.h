@@ -94,8 +94,9 @@ struct arch {
 		int slot;
 		uint64_t offset;
 	} got_pointer;
-	uint8_t stack_alignment; // at a call
-	uint8_t insn_alignment;	 // of every instruction
+	uint8_t stack_alignment;    // at a call
+	uint8_t insn_alignment;	    // of every instruction
+	uint8_t function_alignment; // the least to which compilers pad
 	uint8_t insn_max_length;
 
 	const struct signal_frame *signal_frames;

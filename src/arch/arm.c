@@ -63,6 +63,7 @@ const struct arch arch_arm = {
 	.frame_record = { .caller_fp = -4, .return_address = 0, .end = 4, .ends_frame = true },
 	.stack_alignment = 8,
 	.insn_alignment = 2,
+	.function_alignment = 4,
 	.insn_max_length = 8, // mov lr, pc and the jump after it count as one
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

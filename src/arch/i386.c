@@ -47,6 +47,7 @@ const struct arch arch_i386 = {
 	.frame_record = { .caller_fp = 0, .return_address = 4, .end = 8, .ends_frame = true },
 	.stack_alignment = 16,
 	.insn_alignment = 1,
+	.function_alignment = 16,
 	.insn_max_length = 15,
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

@@ -78,6 +78,7 @@ const struct arch arch_ppc64le = {
 	.got_pointer = { PPC_TOC, 0x8000 },
 	.stack_alignment = 16,
 	.insn_alignment = 4,
+	.function_alignment = 16,
 	.insn_max_length = 8, // with a prefix
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

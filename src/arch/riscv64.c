@@ -36,6 +36,7 @@ const struct arch arch_riscv64 = {
 	.frame_record = { .caller_fp = -16, .return_address = -8, .end = 0, .ends_frame = true },
 	.stack_alignment = 16,
 	.insn_alignment = 2,
+	.function_alignment = 4,
 	.insn_max_length = 8, // auipc and jalr count as one
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

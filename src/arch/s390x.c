@@ -72,6 +72,7 @@ const struct arch arch_s390x = {
 	.frame_record = { .return_address = 112, .ends_frame = true, .is_back_chain = true },
 	.stack_alignment = 8,
 	.insn_alignment = 2,
+	.function_alignment = 8,
 	.insn_max_length = 6,
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

@@ -53,6 +53,7 @@ const struct arch arch_x86_64 = {
 	.frame_record = { .caller_fp = 0, .return_address = 8, .end = 16, .ends_frame = true },
 	.stack_alignment = 16,
 	.insn_alignment = 1,
+	.function_alignment = 16,
 	.insn_max_length = 15,
 	.signal_frames = signal_frames,
 	.signal_frame_count = ARRAY_SIZE(signal_frames),

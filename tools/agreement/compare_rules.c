@@ -2,6 +2,7 @@
 // analysis never reads the tables, so this is what it would do if they were blank.
 //
 // usage: compare_rules CORE MODULE symbols|stripped EVERY_NTH_FUNCTION
+// SYSROOT and EXECUTABLE in the environment are as corewalk's --sysroot and --exe.
 // Prints a line for each call site that does not agree, then the counts.
 #include <fcntl.h>
 #include <inttypes.h>
@@ -51,7 +52,8 @@ static bool rules_agree(const struct arch *arch, const struct rule *table, const
 	int64_t expected, offset;
 
 	// Code may also load its caller's sp from the stack.
-	if ((found->cfa.kind == RECOVER_REGISTER_PLUS && found->cfa.offset != table->cfa.offset - arch->cfa_above_sp) ||
+	if ((found->cfa.kind == RECOVER_REGISTER_PLUS &&
+	     found->cfa.offset != table->cfa.offset - arch->cfa_above_sp) ||
 	    !saved_offset(table, &table->return_address, &expected) ||
 	    !saved_offset(found, &found->return_address, &offset) || offset != expected)
 		return false;
@@ -77,8 +79,8 @@ static const struct rule *comparable_rule(const struct finding *finding, const s
 }
 
 // In the unwinder's order: the sure findings, then the doubtful ones.
-static enum verdict judge(const struct arch *arch, struct analysis *analysis, struct point point, const struct rule *table,
-			  size_t *ret_view)
+static enum verdict judge(const struct arch *arch, struct analysis *analysis, struct point point,
+			  const struct rule *table, size_t *ret_view)
 {
 	static const struct finding *(*const views[])(struct analysis *, struct point) = {
 		analysis_from_symbol, analysis_forward, analysis_from_prologue,
@@ -133,8 +135,10 @@ static void compare_function(struct comparison *comparison, struct range functio
 			analysis = analysis_open(comparison->process, comparison->uses_symbols);
 		}
 
-		enum verdict verdict = judge(arch,
-			analysis, (struct point){ .pc = vaddr + insn.length + bias, .mode = mode }, table, &view);
+		enum verdict verdict =
+			judge(arch, analysis,
+			      (struct point){ .pc = vaddr + insn.length + bias, .mode = mode },
+			      table, &view);
 
 		comparison->counts[verdict]++;
 		if (verdict != AGREES)
@@ -169,7 +173,8 @@ static void compare_module(struct comparison *comparison, uint64_t stride)
 int main(int argc, char **argv)
 {
 	const struct host host = { 0 };
-	const struct search_paths paths = { .sysroot = getenv("SYSROOT") };
+	const struct search_paths paths = { .sysroot = getenv("SYSROOT"),
+					    .executable = getenv("EXECUTABLE") };
 	struct warnings warnings = { 0 };
 	struct error error = {
 		"usage: compare_rules CORE MODULE symbols|stripped EVERY_NTH_FUNCTION"

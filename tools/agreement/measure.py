@@ -38,9 +38,8 @@ def emulated_core(folder: Path, name: str) -> Path:
 
 
 def count(tool: str, core: Path, module: str, mode: str, stride: int, sysroot: str) -> list[int]:
-    output = subprocess.check_output(
-        [tool, core, module, mode, str(stride)], env={"SYSROOT": sysroot} if sysroot else {}
-    )
+    places = {"SYSROOT": sysroot, "EXECUTABLE": str(core.with_suffix(".exe"))} if sysroot else {}
+    output = subprocess.check_output([tool, core, module, mode, str(stride)], env=places)
     lines = output.decode().splitlines()
     Path(tool).with_name(f"disagreements-{core.stem}-{module}-{mode}.txt").write_bytes(output)
     return [int(line.split()[2]) for line in lines if line.startswith("total")]

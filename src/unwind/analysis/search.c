@@ -12,6 +12,7 @@ enum {
 };
 
 #define LONGEST_PADDING 16 // instructions
+#define LONGEST_SAVE_ROUTINE 20
 #define UNBOUNDED_TABLE_ENTRIES 256
 
 // What a call to a function does, as far as its caller's frame goes.
@@ -159,8 +160,9 @@ static bool is_whole_frame(const struct search *search, const struct machine *ma
 
 	if (search->point.is_exact || slot.term != value_initial(search->arch->sp).term)
 		return true;
-	return slot.offset >= 0 &&
-	       (search->arch->link != REG_NONE || end % search->arch->stack_alignment == 0);
+	if (search->arch->link != REG_NONE && !stack_rise(search, machine, &end))
+		return slot.offset >= 0;
+	return slot.offset >= 0 && end > 0 && end % search->arch->stack_alignment == 0;
 }
 
 static void finish(struct search *search, struct node *node, uint32_t cost)
@@ -258,6 +260,28 @@ static bool run_pc_thunk(struct search *search, struct node *node, uint64_t targ
 	return true;
 }
 
+// Code that is compiled for size may call a routine that does nothing but store its registers.
+static bool run_save_routine(struct search *search, struct node *node, uint64_t addr, uint64_t next)
+{
+	struct insn stores[LONGEST_SAVE_ROUTINE];
+	size_t count = 0;
+
+	if (search->arch->link == REG_NONE)
+		return false;
+	for (; decode(search, addr, &stores[count]) && count + 1 < ARRAY_SIZE(stores) &&
+	       stores[count].effect_count == 1 && stores[count].effects[0].kind == EFFECT_STORE;
+	     count++)
+		addr += stores[count].length;
+	if (count == 0 || !decode(search, addr, &stores[count]) ||
+	    stores[count].flow != FLOW_RETURN)
+		return false;
+	insn_clobber(&stores[count - 1], search->arch->link);
+	for (size_t i = 0; i < count; i++)
+		machine_execute(&search->path->terms, &node->machine, &stores[i]);
+	enqueue(search, node, next, 0);
+	return true;
+}
+
 // Whether the code at `addr`, after the call at `call_addr`, belongs to another function.
 static bool leaves_function(struct search *search, uint64_t call_addr, uint64_t addr)
 {
@@ -292,8 +316,10 @@ static void continue_after_call(struct search *search, struct node *node, struct
 	const struct effect *first = &insn.effects[0];
 	bool is_probe = insn.effect_count && first->kind == EFFECT_SUB &&
 			first->dst == search->arch->sp && first->b != REG_NONE;
-	bool may_end_function = addr != next && arch_plain(search->arch, addr) % 16 == 0 &&
-				!searcher_symbol_at(search->searcher, addr, &symbol);
+	bool may_end_function =
+		addr != next &&
+		arch_plain(search->arch, addr) % search->arch->function_alignment == 0 &&
+		!searcher_symbol_at(search->searcher, addr, &symbol);
 
 	machine_return_from_call(search->arch, &node->machine, is_probe ? BIT(first->b) : 0);
 	*sp = value_plus(*sp, callee ? callee->pops : 0);
@@ -316,7 +342,8 @@ static void follow_call(struct search *search, struct node *node, const struct i
 		search->path->machine = node->machine;
 		search->path->has_nearby = true;
 	}
-	if (!call.target || !run_pc_thunk(search, node, call.target, next))
+	if (!call.target || !(run_pc_thunk(search, node, call.target, next) ||
+			      run_save_routine(search, node, call.target, next)))
 		continue_after_call(search, node, call, next);
 }
 
