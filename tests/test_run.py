@@ -57,7 +57,7 @@ def run(folder, *command, options=(), status=0, wrapper=()):
     assert done.returncode == status, done.stderr
     parsed = json.loads((folder / "result.json").read_text())
     assert all(error["message"] in done.stderr for error in parsed["errors"])
-    assert bool(parsed["errors"]) == ("): died of" in done.stderr)
+    assert bool(parsed["errors"]) == ("): died of" in done.stderr or "were replaced" in done.stderr)
     return parsed["groups"], done.stderr
 
 
@@ -138,18 +138,46 @@ def test_only_the_commands_cores_are_taken_wherever_they_are(tmp_path, bugs, in_
     assert list((work / "stranger").glob("core*"))
 
 
+needs_one_name = pytest.mark.skipif(
+    Path("/proc/sys/kernel/core_pattern").read_text() != "core\n"
+    or Path("/proc/sys/kernel/core_uses_pid").read_text() != "0\n",
+    reason="cores do not replace each other",
+)
+# Goes on only once corewalk holds a core open.
+AWAIT_RESCUE = """for n in $(seq 3000); do
+    ls -l /proc/$PPID/fd | grep -q '/core$' && break; sleep 0.01; done"""
+
+
 @pytest.mark.parametrize("in_container", [False, True])
+@needs_one_name
 def test_a_core_is_rescued_before_the_next_replaces_it(tmp_path, bugs, in_container):
-    if Path("/proc/sys/kernel/core_pattern").read_text() != "core\n":
-        pytest.skip("cores do not replace each other")
     wrapper = container(tmp_path, bugs) if in_container else []
     (tmp_path / "tests").mkdir()
-    # Goes on only once corewalk holds the first core open.
-    held = "ls -l /proc/$PPID/fd | grep -q '/core[.0-9]*$'"
-    wait = f"for n in $(seq 1000); do {held} && break; sleep 0.01; done"
-    script = f"cd tests; {bugs} null; {wait}; {bugs} null; true"
-    (group,), _ = run(tmp_path, "sh", "-c", script, wrapper=wrapper)
-    assert group["count"] == 2
+    script = f"cd tests; {bugs} null; {AWAIT_RESCUE}; {bugs} null; true"
+    (group,), said = run(tmp_path, "sh", "-c", script, wrapper=wrapper)
+    assert group["count"] == 2 and "replace" not in said
+
+
+@needs_one_name
+def test_a_core_is_rescued_from_a_temporary_folder(tmp_path, bugs):
+    script = f"cd $(mktemp -d); {bugs} null; {AWAIT_RESCUE}; rm -r $PWD"
+    groups, _ = run(tmp_path, "sh", "-c", script, wrapper=container(tmp_path, bugs))
+    assert causes(groups) == ["null-dereference"]
+
+
+@needs_one_name
+def test_a_core_that_was_replaced_too_soon_is_listed(tmp_path, bugs):
+    script = f"kill -STOP $PPID; {bugs} null; {bugs} abort; kill -CONT $PPID"
+    stopped = "until grep -q '^State:.T' /proc/$PPID/status; do sleep 0.01; done"
+    script = script.replace("; ", f"; {stopped}; ", 1)
+    groups, said = run(tmp_path, "sh", "-c", script, wrapper=container(tmp_path, bugs))
+    assert causes(groups) == ["abort"] and "1 of the cores here were replaced" in said
+
+
+def test_a_core_of_unknown_origin_is_not_left_out_in_silence(tmp_path, bugs):
+    script = f"sh -c 'env -i {bugs} null; true'; true"
+    groups, said = run(tmp_path, "sh", "-c", script, wrapper=container(tmp_path, bugs))
+    assert groups == [] and "is left out" in said
 
 
 def test_a_grandchilds_death_without_a_core_fails_the_gate(tmp_path, bugs):

@@ -1,7 +1,6 @@
 // corewalk run
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -11,9 +10,8 @@
 #include "cli/message.h"
 #include "cli/run/core_search.h"
 #include "cli/run/launch.h"
+#include "cli/run/mark.h"
 #include "cli/triage.h"
-
-#define LIMIT_MARK_SEARCH (1 * GIB) // of a stranger's core; ours has it in the first pages read
 
 // As a shell has them.
 #define STATUS_CANNOT_EXECUTE 126
@@ -24,48 +22,14 @@ struct run {
 	struct triage triage;
 	struct core_setup setup;
 	struct core_search search;
+	struct core_guard guard;
 	struct descendants descendants;
 	struct ending ending;
-	char mark[33];
+	char folder[PATH_MAX]; // the working one
+	struct mark mark;
 	size_t submitted, reported;
-	bool is_near; // the cores being read lie below the working folder
+	size_t found_near; // files below the working folder that may be cores
 };
-
-// Every descendant inherits this variable, so its core shows whose it is. The mark is in the name,
-// for runs within runs, and again in the value, so that one copy lies within a page.
-static void set_mark(struct run *run)
-{
-	uint64_t random[2];
-	char name[64];
-
-	arc4random_buf(random, sizeof(random));
-	snprintf(run->mark, sizeof(run->mark), "%016" PRIX64 "%016" PRIX64, random[0], random[1]);
-	snprintf(name, sizeof(name), "COREWALK_RUN_%s", run->mark);
-	setenv(name, run->mark, true);
-}
-
-// From the top, where the stack is. Servers that retitle themselves move it to the heap.
-static bool holds_mark(struct core *core, const char *mark)
-{
-	uint64_t budget = LIMIT_MARK_SEARCH;
-
-	for (size_t i = core->segments.count; i-- > 0;) {
-		const struct core_segment *segment = &core->segments.items[i];
-
-		for (uint64_t done = 0; done < segment->dumped && budget;) {
-			struct bytes view = bytes_slice(
-				core_view(core, segment->range.start + done), 0, budget);
-
-			if (!view.size)
-				break;
-			if (memmem(view.data, view.size, mark, strlen(mark)))
-				return true;
-			done += view.size;
-			budget -= view.size;
-		}
-	}
-	return false;
-}
 
 static bool is_ours(void *context, struct core *core)
 {
@@ -73,19 +37,21 @@ static bool is_ours(void *context, struct core *core)
 
 	return descendants_include(&run->descendants, core->pid) ||
 	       descendants_include(&run->descendants, core->parent_pid) ||
-	       holds_mark(core, run->mark);
+	       mark_is_in(&run->mark, core);
 }
 
 static void on_outcome(void *context, const struct outcome *outcome)
 {
 	struct run *run = context;
 	struct casualty *casualty = descendants_casualty(&run->descendants, outcome->digest.pid);
+	bool is_near = path_is_below(outcome->path, run->folder);
 
+	run->found_near += is_near;
 	if (outcome->kind != OUTCOME_PASSED_OVER) {
 		run->reported++;
 		if (casualty)
 			casualty->is_reported = true;
-	} else if (outcome->digest.pid && run->is_near && !run->descendants.is_exact) {
+	} else if (outcome->digest.pid && is_near && !run->descendants.is_exact) {
 		progress_clear(&run->triage.progress);
 		message("%s is left out: nothing shows that it comes from this command",
 			outcome->path);
@@ -140,11 +106,9 @@ static void collect_from_folders(struct run *run)
 	const char *const far[] = { scratch_folder(), "/tmp", "/var/tmp", "/" };
 
 	// Here any name will do: scripts rename cores, and qemu-user writes its own.
-	run->is_near = true;
 	if (may_lack_core(run) || run->descendants.casualties.count)
 		core_search_tree(&run->search, ".", "");
 	analyse_found(run);
-	run->is_near = false;
 	if (run->setup.destination != CORES_IN_WORKING_FOLDER || run->setup.raised.rlim_max == 0)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(far) && may_lack_core(run); i++) {
@@ -202,6 +166,21 @@ static void list_lost_cores(struct run *run, bool has_obstacle)
 	}
 }
 
+// Without process events, the guard's count is all that shows these.
+static void list_replaced_cores(struct run *run)
+{
+	if (run->descendants.is_exact || run->setup.destination != CORES_IN_WORKING_FOLDER ||
+	    run->guard.created <= run->found_near)
+		return;
+	triage_add_failure(
+		&run->triage, run->folder,
+		arena_printf(&run->descendants.arena,
+			     "%zu of the cores here were replaced or removed before they "
+			     "could be read; to keep all: %s",
+			     run->guard.created - run->found_near, FIX_CORE_PATTERN));
+	run->triage.excused_failures++;
+}
+
 static void explain_status(const struct run *run)
 {
 	int status = run->ending.status;
@@ -219,6 +198,14 @@ static void explain_status(const struct run *run)
 		message("the command failed and left no core; if it crashed, it did so without one");
 }
 
+// Whether a core is known to have been replaced, or could have been where nothing watched.
+static bool may_have_replaced(struct run *run)
+{
+	if (!run->setup.overwrites)
+		return false;
+	return run->descendants.is_exact ? lacks_core(run) : run->reported > run->guard.created;
+}
+
 // `obstacle` may be NULL.
 static void explain_setup(struct run *run, const struct core_obstacle *obstacle)
 {
@@ -226,7 +213,7 @@ static void explain_setup(struct run *run, const struct core_obstacle *obstacle)
 
 	if (obstacle && !run->reported && (run->descendants.casualties.count || !is_exact))
 		message("no core can be had: %s; fix: %s", obstacle->cause, obstacle->fix);
-	else if (run->setup.overwrites && (is_exact ? lacks_core(run) : run->reported > 0))
+	else if (may_have_replaced(run))
 		message("a core can replace the last one in its folder; to keep all: %s",
 			FIX_CORE_PATTERN);
 	if (run->search.was_cut_short)
@@ -268,6 +255,7 @@ static int report_on_cores(struct run *run, struct options *options)
 	bool has_obstacle = core_setup_obstacle(&run->setup, &obstacle);
 
 	list_lost_cores(run, has_obstacle);
+	list_replaced_cores(run);
 
 	int status = triage_finish(&run->triage);
 	bool crashed = run->descendants.casualties.count > 0;
@@ -281,16 +269,31 @@ static int report_on_cores(struct run *run, struct options *options)
 	return crashed && options->gate == FAIL_ON_CRASH ? STATUS_GATE : status;
 }
 
+static void post_guard(struct run *run)
+{
+	const struct core_setup *setup = &run->setup;
+
+	if (!setup->overwrites)
+		return;
+	if (setup->destination == CORES_IN_ONE_FOLDER) {
+		core_guard_init(&run->guard, &run->search, setup->folder);
+		return;
+	}
+	core_guard_init(&run->guard, &run->search, run->folder);
+	// Tests often run in a new temporary folder, which they remove with its core.
+	if (run->descendants.events < 0) {
+		core_guard_add(&run->guard, scratch_folder());
+		core_guard_add(&run->guard, "/tmp");
+	}
+}
+
 static int run_command(struct run *run, struct options *options)
 {
-	CLEANUP(core_guard_deinit) struct core_guard guard = { .events = -1 };
-
-	// Process events do this job better.
-	if (run->descendants.events < 0 && run->setup.overwrites &&
-	    run->setup.destination == CORES_IN_WORKING_FOLDER)
-		core_guard_init(&guard, &run->search);
-	set_mark(run);
-	if (!launch(options->operands, &run->descendants, &guard, &run->ending)) {
+	if (!getcwd(run->folder, sizeof(run->folder)))
+		strcpy(run->folder, ".");
+	post_guard(run);
+	mark_set(&run->mark);
+	if (!launch(options->operands, &run->descendants, &run->guard, &run->ending)) {
 		int cause = errno;
 
 		message("%s: %s", options->operands[0], strerror(cause));
@@ -311,7 +314,7 @@ static int run_command(struct run *run, struct options *options)
 
 int command_run(struct options *options)
 {
-	struct run run = { 0 };
+	struct run run = { .guard.events = -1 };
 	int status = STATUS_FAILED;
 
 	if (triage_init(&run.triage, options) &&
@@ -324,6 +327,7 @@ int command_run(struct options *options)
 		options->settings.wants = is_ours;
 		options->settings.context = run.descendants.context = &run;
 		status = run_command(&run, options);
+		core_guard_deinit(&run.guard);
 		descendants_deinit(&run.descendants);
 		core_search_deinit(&run.search);
 		core_setup_deinit(&run.setup);

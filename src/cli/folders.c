@@ -72,3 +72,10 @@ int scratch_file_open(void)
 	}
 	return fd >= 0 ? fd : -errno;
 }
+
+bool path_is_below(const char *path, const char *folder)
+{
+	size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
+
+	return has_prefix(path, folder) && (path[length] == '/' || !path[length]);
+}

@@ -11,3 +11,6 @@ const char *scratch_folder(void);
 
 // An empty, unlinked file there, or a negative errno.
 int scratch_file_open(void);
+
+// Whether `path` is `folder` or lies in it. Both are canonical.
+bool path_is_below(const char *path, const char *folder);

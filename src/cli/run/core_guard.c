@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/inotify.h>
 
+#include "cli/folders.h"
+
 #define LIMIT_GUARDED_FOLDERS 2000 // the command may need some of the user's 8,192 watches
 
 static const char *join(struct core_guard *guard, const char *folder, const char *name)
@@ -19,6 +21,15 @@ static bool claim_watch(struct core_guard *guard, const char *name)
 	return true;
 }
 
+static bool watch_folder(struct core_guard *guard, const char *path)
+{
+	int watch = inotify_add_watch(guard->events, path, IN_CLOSE_WRITE | IN_CREATE | IN_ONLYDIR);
+
+	if (watch >= 0)
+		*map_slot_number(&guard->folders, (uint64_t)watch) = (void *)path;
+	return watch >= 0;
+}
+
 // Breadth first, so that the limit spares the nearest.
 static void watch_tree(struct core_guard *guard, const char *root)
 {
@@ -27,29 +38,36 @@ static void watch_tree(struct core_guard *guard, const char *root)
 	vec_push(&queue, root);
 	for (size_t i = 0; i < queue.count; i++) {
 		const char *path = queue.items[i];
-		int watch = inotify_add_watch(guard->events, path,
-					      IN_CLOSE_WRITE | IN_CREATE | IN_ONLYDIR);
-		DIR *folder = watch < 0 ? NULL : opendir(path);
+		DIR *folder = watch_folder(guard, path) ? opendir(path) : NULL;
 
 		if (!folder)
 			continue;
-		*map_slot_number(&guard->folders, (uint64_t)watch) = (void *)path;
+		// A new folder can have a core before it has a watch.
 		for (const struct dirent *entry; (entry = readdir(folder));) {
-			if (entry->d_type == DT_DIR && claim_watch(guard, entry->d_name))
+			if (entry->d_type != DT_DIR)
+				core_search_file(guard->search, path, entry->d_name);
+			else if (claim_watch(guard, entry->d_name))
 				vec_push(&queue, join(guard, path, entry->d_name));
 		}
 		closedir(folder);
 	}
 }
 
-void core_guard_init(struct core_guard *guard, struct core_search *search)
+void core_guard_init(struct core_guard *guard, struct core_search *search, const char *root)
 {
-	AUTO_FREE char *root = getcwd(NULL, 0);
-
 	*guard = (struct core_guard){ .events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 				      .search = search };
-	if (guard->events >= 0 && root)
-		watch_tree(guard, arena_strdup(&guard->arena, root));
+	guard->root = arena_strdup(&guard->arena, root);
+	if (guard->events >= 0)
+		watch_tree(guard, guard->root);
+}
+
+void core_guard_add(struct core_guard *guard, const char *folder)
+{
+	AUTO_FREE char *path = realpath(folder, NULL);
+
+	if (guard->events >= 0 && path)
+		watch_folder(guard, arena_strdup(&guard->arena, path));
 }
 
 void core_guard_deinit(struct core_guard *guard)
@@ -68,21 +86,27 @@ static void on_event(struct core_guard *guard, const struct inotify_event *event
 		guard->folder_count--;
 	if (!folder || !event->len)
 		return;
-	if (event->mask & IN_CLOSE_WRITE)
-		core_search_file(guard->search, folder, event->name);
-	else if ((event->mask & IN_ISDIR) && claim_watch(guard, event->name))
-		watch_tree(guard, join(guard, folder, event->name));
+	if (event->mask & IN_ISDIR) {
+		if (claim_watch(guard, event->name))
+			watch_tree(guard, join(guard, folder, event->name));
+		return;
+	}
+	core_search_file(guard->search, folder, event->name);
+	guard->created += (event->mask & IN_CREATE) && path_is_below(folder, guard->root) &&
+			  core_setup_names_core(guard->search->setup, event->name);
 }
 
 void core_guard_read_events(struct core_guard *guard)
 {
 	_Alignas(struct inotify_event) char buffer[16 * KIB];
-	ssize_t size = guard->events < 0 ? 0 : read(guard->events, buffer, sizeof(buffer));
+	ssize_t size;
 
-	for (ssize_t at = 0; at < size;) {
-		const struct inotify_event *event = (const void *)(buffer + at);
+	while (guard->events >= 0 && (size = read(guard->events, buffer, sizeof(buffer))) > 0) {
+		for (ssize_t at = 0; at < size;) {
+			const struct inotify_event *event = (const void *)(buffer + at);
 
-		on_event(guard, event);
-		at += (ssize_t)(sizeof(*event) + event->len);
+			on_event(guard, event);
+			at += (ssize_t)(sizeof(*event) + event->len);
+		}
 	}
 }

@@ -72,7 +72,10 @@ static void visit_file(struct core_search *search, const char *path, const struc
 	struct stat opened;
 
 	// The next core may have taken the name meanwhile.
-	if (fd < 0 || fstat(fd, &opened) < 0 || *seen_slot(search, &opened) ||
+	if (fd < 0 || fstat(fd, &opened) < 0 || *seen_slot(search, &opened))
+		return;
+	// One that the next would replace is taken even before its first byte is written.
+	if (!core_setup_names_core(search->setup, basename(path)) &&
 	    input_sniff(fd) != INPUT_MAYBE_CORE)
 		return;
 	*seen_slot(search, &opened) = search;
@@ -85,9 +88,10 @@ void core_search_file(struct core_search *search, const char *folder, const char
 	char path[PATH_MAX];
 	struct stat status;
 
+	if (!has_prefix(name, search->setup->name_prefix))
+		return;
 	snprintf(path, sizeof(path), "%s/%s", strcmp(folder, "/") == 0 ? "" : folder, name);
-	if (has_prefix(name, search->setup->name_prefix) && lstat(path, &status) == 0 &&
-	    S_ISREG(status.st_mode))
+	if (lstat(path, &status) == 0 && S_ISREG(status.st_mode))
 		visit_file(search, path, &status);
 }
 

@@ -34,6 +34,12 @@ void core_setup_deinit(struct core_setup *setup);
 // The part of the above that depends only on the settings' values.
 void core_setup_parse(struct core_setup *setup, const char *pattern, bool uses_pid);
 
+// Whether this is the one name that every core gets.
+static inline bool core_setup_names_core(const struct core_setup *setup, const char *name)
+{
+	return setup->overwrites && strcmp(name, setup->name_prefix) == 0;
+}
+
 struct core_obstacle {
 	const char *cause, *fix;
 };

@@ -80,6 +80,7 @@ static void supervise(int signals, struct descendants *descendants, struct core_
 		}
 		has_ended = reap(descendants, ending);
 	}
+	core_guard_read_events(guard);
 }
 
 bool launch(char *const *command, struct descendants *descendants, struct core_guard *guard,
