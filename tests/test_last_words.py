@@ -22,6 +22,9 @@ VARIANTS = {
 MESSAGES = {
     "standard": "std::runtime_error: till is\nempty",
     "derived": "shop::sold_out: no more pears",
+    "constant": "shop::closed: closed today",
+    "member": "shop::refused: card refused",
+    "undecided": "shop::undecided",
     "opaque": "shop::opaque",
     "number": "int",
     "literal": "char const*: just text",

@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "debuginfo/demangle.h"
+#include "runtime/getter.h"
 #include "runtime/search.h"
 
 // The program's own thread-local variables lie between the thread pointer and the runtime's.
@@ -19,6 +20,9 @@
 #define CLASS_GNU 0x474e5543432b2b00  // "GNUCC++"
 #define CLASS_LLVM 0x434c4e47432b2b00 // "CLNGC++"
 #define CLASS_DEPENDENT 1
+
+#define BASE_IS_VIRTUAL 1
+#define VTABLE_WHAT 2 // after the two destructors of std::exception
 
 // A __cxa_exception, which ends in the unwind header and is followed by the thrown object. Fields
 // are given in bytes before the unwind header.
@@ -57,57 +61,76 @@ static const char *type_name(struct process *process, uint64_t type)
 	return name ? name + (name[0] == '*') : "";
 }
 
-// Where in an object of `type` the standard base that holds a message lies.
+// The address of the base class `wanted` in an object of `type`, or 0.
 // NOLINTNEXTLINE(misc-no-recursion): `budget` bounds it.
-static bool find_message_base(struct process *process, uint64_t type, int *budget, uint64_t *offset)
+static uint64_t search_bases(struct process *process, uint64_t type, uint64_t object,
+			     const char *wanted, int *budget)
 {
 	if (--*budget < 0)
-		return false;
-
-	const char *name = type_name(process, type);
-
-	if (!strcmp(name, "St13runtime_error") || !strcmp(name, "St11logic_error"))
-		return true;
+		return 0;
+	if (!strcmp(type_name(process, type), wanted))
+		return object;
 
 	// A type_info's own class, which its vtable names, tells how its bases are listed.
 	const char *kind = type_name(process, word_at(process, word_at(process, type, 0), -1));
 
 	if (strstr(kind, "__si_class_type_info"))
-		return find_message_base(process, word_at(process, type, 2), budget, offset);
+		return search_bases(process, word_at(process, type, 2), object, wanted, budget);
 	if (!strstr(kind, "__vmi_class_type_info"))
-		return false;
+		return 0;
 
-	uint64_t bases = type + 2 * process->arch->format.word_size + 8;
+	const struct arch *arch = process->arch;
+	uint64_t bases = type + 2 * arch->format.word_size + 8;
 	uint32_t count = MIN(u32_at(process, bases - 4), LIMIT_BASE_CLASSES);
+	uint64_t found = 0;
 
-	for (int i = 0; i < (int)count; i++) {
-		uint64_t offset_and_flags = word_at(process, bases, 2 * i + 1);
-		bool is_virtual = offset_and_flags & 1;
+	for (int i = 0; i < (int)count && !found; i++) {
+		uint64_t flags = word_at(process, bases, 2 * i + 1);
+		uint64_t offset = (uint64_t)(sign_extend(flags, 8U * arch->format.word_size) >> 8);
 
-		if (!is_virtual &&
-		    find_message_base(process, word_at(process, bases, 2 * i), budget, offset)) {
-			*offset += offset_and_flags >> 8;
-			return true;
-		}
+		// For a virtual base, that is where the vtable keeps the offset.
+		if (flags & BASE_IS_VIRTUAL)
+			offset = word_at(process, word_at(process, object, 0) + offset, 0);
+		found = search_bases(process, word_at(process, bases, 2 * i),
+				     arch_wrap(arch, object + offset), wanted, budget);
 	}
-	return false;
+	return found;
 }
 
-static const char *thrown_text(struct process *process, uint64_t type, uint64_t object)
+static uint64_t find_base(struct process *process, uint64_t type, uint64_t object,
+			  const char *wanted)
+{
+	return search_bases(process, type, object, wanted, &(int){ LIMIT_BASE_CLASSES });
+}
+
+// The address of the text, or 0.
+static uint64_t find_text(struct process *process, uint64_t type, uint64_t object)
 {
 	const char *name = type_name(process, type);
-	int budget = LIMIT_BASE_CLASSES;
-	uint64_t offset = 0;
-	uint64_t text;
 
 	if (!strcmp(name, "PKc") ||
 	    !strcmp(name, "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"))
-		text = word_at(process, object, 0);
-	else if (find_message_base(process, type, &budget, &offset))
-		text = word_at(process, object + offset, 1);
-	else
-		return NULL;
-	return process_read_string(process, text, LIMIT_MESSAGE_LENGTH);
+		return word_at(process, object, 0);
+
+	uint64_t base = find_base(process, type, object, "St9exception");
+	uint64_t text;
+
+	if (base && getter_result(process, word_at(process, word_at(process, base, 0), VTABLE_WHAT),
+				  base, &text))
+		return text;
+	base = find_base(process, type, object, "St13runtime_error")
+		       ?: find_base(process, type, object, "St11logic_error");
+	return base ? word_at(process, base, 1) : 0;
+}
+
+// NULL if it only repeats the type, as that of std::bad_alloc does.
+static const char *thrown_text(struct process *process, uint64_t type, uint64_t object,
+			       const char *name)
+{
+	const char *text = process_read_string(process, find_text(process, type, object),
+					       LIMIT_MESSAGE_LENGTH);
+
+	return text && strcmp(text, name) != 0 && strcmp(text, "std::exception") != 0 ? text : NULL;
 }
 
 static bool read_exception(struct process *process, const struct layout *layout, uint64_t header,
@@ -144,7 +167,7 @@ static bool read_exception(struct process *process, const struct layout *layout,
 		return false;
 	*ret = (struct exception){
 		.type = name,
-		.text = thrown_text(process, type, object),
+		.text = thrown_text(process, type, object, name),
 		.terminate_handler = word_at(process, fields, FIELD_TERMINATE_HANDLER),
 	};
 	return true;

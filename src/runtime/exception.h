@@ -6,7 +6,7 @@
 // The process owns the strings.
 struct exception {
 	const char *type;
-	const char *text;	    // what() of the standard types, or a thrown string; or NULL
+	const char *text;	    // what(), or a thrown string; or NULL
 	uint64_t terminate_handler; // as it was at the throw
 };
 

@@ -22,6 +22,34 @@ struct sold_out : tagged, std::logic_error {
 	sold_out(const sold_out &) = default;
 };
 
+struct closed : tagged, virtual std::exception {
+	const char *what() const noexcept override
+	{
+		return "closed today";
+	}
+};
+
+struct refused : std::exception {
+	const char *secret = "not for the report";
+	const char *reason = "card refused";
+
+	const char *get_reason() const
+	{
+		return reason;
+	}
+	const char *what() const noexcept override
+	{
+		return get_reason();
+	}
+};
+
+struct undecided : refused {
+	const char *what() const noexcept override
+	{
+		return getenv("HOME") ? secret : "";
+	}
+};
+
 struct opaque {
 	const char *secret = "not for the report";
 };
@@ -92,6 +120,12 @@ extern "C" OWN_FRAME int run(const char *name)
 		shop::raise_error(std::runtime_error("till is\nempty"));
 	if (!strcmp(name, "derived"))
 		shop::raise_error(shop::sold_out());
+	if (!strcmp(name, "constant"))
+		shop::raise_error(shop::closed());
+	if (!strcmp(name, "member"))
+		shop::raise_error(shop::refused());
+	if (!strcmp(name, "undecided"))
+		shop::raise_error(shop::undecided());
 	if (!strcmp(name, "opaque"))
 		shop::raise_error(shop::opaque());
 	if (!strcmp(name, "number"))
