@@ -85,3 +85,17 @@ def test_a_build_id_that_no_program_header_covers(build, tmp_path):
     core = cores.crash(tmp_path, program, "nil", env={"GOTRACEBACK": "crash"})
     module = module_of(report(core), program.name)
     assert (module["status"], module["build_id"]) == ("verified", "0123456789abcdef")
+
+
+def test_another_build_is_refused_where_the_core_has_no_headers(build, tmp_path):
+    program = put(build("goroutines.go", "stripped"), tmp_path / "server")
+    core = cores.crash(tmp_path, program, "nil", env={"GOTRACEBACK": "crash"}, dump_filter=0x03)
+    module = module_of(report(core), "server")
+    assert (module["status"], module["note"]) == ("unverified", None)
+
+    edited = tmp_path / "goroutines.go"
+    edited.write_text(
+        (cores.PROGRAMS / edited.name).read_text().replace("storeNil", "storeNothingAnywhere")
+    )
+    put(build(edited, "stripped"), program)
+    assert "does not agree with the core" in module_of(report(core), "server")["note"]

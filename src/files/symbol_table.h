@@ -1,4 +1,5 @@
-// One symbol table of an ELF file, read where it lies.
+// One symbol table of an ELF file, read where it lies. libelf would copy a table of the other byte
+// order whole, and cannot find one without section headers or search it by name.
 #pragma once
 
 #include "files/elf_file.h"

@@ -1,4 +1,5 @@
-// Finds the entry (FDE) of .eh_frame or .debug_frame that covers an address, by bisection.
+// Finds the entry (FDE) of .eh_frame or .debug_frame that covers an address, by bisection. libdw
+// parses the entries in turn where .eh_frame_hdr is absent, or follows .eh_frame as with gold.
 #pragma once
 
 #include "base/cursor.h"

@@ -27,13 +27,26 @@ static const struct {
 	{ "runtime.cgocallback", GO_ORDINARY },
 };
 
-static bool find_function(struct image *image, uint64_t vaddr, struct go_function *ret)
+static bool has_table(struct image *image)
 {
 	if (!image->go) {
 		image->go = ARENA_NEW(&image->arena, struct image_go);
 		image->go->is_present = go_table_open(image, &image->go->table);
 	}
-	return image->go->is_present && go_table_function_at(&image->go->table, vaddr, ret);
+	return image->go->is_present;
+}
+
+static bool find_function(struct image *image, uint64_t vaddr, struct go_function *ret)
+{
+	return has_table(image) && go_table_function_at(&image->go->table, vaddr, ret);
+}
+
+bool image_is_all_go(struct image *image)
+{
+	struct elf_section section;
+
+	// Only C code brings that section.
+	return has_table(image) && !elf_file_section(image->binary, ".eh_frame", &section);
 }
 
 bool image_go_function_at(struct image *image, uint64_t vaddr, struct symbol *ret)

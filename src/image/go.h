@@ -12,6 +12,9 @@ size_t image_go_locate(struct image *image, uint64_t vaddr, struct source_level 
 
 bool image_go_function_at(struct image *image, uint64_t vaddr, struct symbol *ret);
 
+// Whether the table names all of the binary's code, so that a report lacks nothing without DWARF.
+bool image_is_all_go(struct image *image);
+
 // What a function of Go's runtime means for the stack.
 enum go_role {
 	GO_ORDINARY,

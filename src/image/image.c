@@ -1,5 +1,6 @@
 #include "image/store.h"
 
+#include "image/go.h"
 #include "image/private.h"
 
 static void read_segments(struct image *image, const struct elf_file *file)
@@ -113,9 +114,9 @@ bool image_debug_file_is_current(struct image *image)
 	return false;
 }
 
-const char *image_debug_note(const struct image *image)
+const char *image_debug_note(struct image *image)
 {
-	return image->debug_note ?: image->search_note;
+	return image->debug_note ?: image_is_all_go(image) ? NULL : image->search_note;
 }
 
 const struct image_segment *image_segments(const struct image *image, size_t *ret_count)

@@ -30,7 +30,7 @@ const struct elf_file *image_debug_file(struct image *image);
 
 // What the search for debuginfo came to, without starting one: where it looked and what to install
 // or pass, or why the file was of no use. NULL if there is nothing to say.
-const char *image_debug_note(const struct image *image);
+const char *image_debug_note(struct image *image);
 
 // Sorted.
 const struct image_segment *image_segments(const struct image *image, size_t *ret_count);

@@ -4,6 +4,8 @@
 
 // Of each segment or section.
 #define LIMIT_COMPARED_BYTES (16 * MIB)
+// Of Go's moduledata: the place and size of each table, and the bounds of the code.
+#define GO_MODULE_WORDS 24
 
 struct candidate {
 	struct process *process;
@@ -182,6 +184,12 @@ static bool read_dumped_word(const struct candidate *candidate, uint64_t vaddr, 
 	return process_read_dumped_word(candidate->process, candidate->bias + vaddr, ret);
 }
 
+static bool is_same_or_relocated(const struct candidate *candidate, uint64_t dumped, uint64_t value)
+{
+	return dumped == value ||
+	       dumped == arch_wrap(candidate->process->arch, value + candidate->bias);
+}
+
 // The loader fills in DT_DEBUG, and adds the bias to some of the addresses.
 static bool dynamic_agrees(const struct candidate *candidate)
 {
@@ -199,8 +207,8 @@ static bool dynamic_agrees(const struct candidate *candidate)
 		// What it does with a processor's own tags is not known.
 		bool may_differ = tag == DT_DEBUG || tag >= DT_LOPROC;
 
-		if (dumped_tag != tag || (!may_differ && dumped != value &&
-					  dumped != arch_wrap(arch, value + candidate->bias)))
+		if (dumped_tag != tag ||
+		    (!may_differ && !is_same_or_relocated(candidate, dumped, value)))
 			return false;
 		if (tag == DT_NULL)
 			break;
@@ -244,6 +252,32 @@ static bool pointers_agree(const struct candidate *candidate)
 	return moved <= same / 16;
 }
 
+// A static Go program has none of the above. But its runtime's moduledata, which starts with the
+// address of the function table, is never written to and changes with the size of the code.
+static bool go_module_agrees(const struct candidate *candidate)
+{
+	const struct elf_file *file = candidate->file;
+	struct elf_section table, data;
+	uint64_t dumped;
+
+	if (!elf_file_section(file, ".gopclntab", &table) ||
+	    !(elf_file_section(file, ".go.module", &data) || // from Go 1.26
+	      elf_file_section(file, ".noptrdata", &data)))
+		return true;
+
+	struct cursor in = cursor_over(data.bytes, file->format);
+
+	while (cursor_left(&in) && cursor_word(&in) != table.header.sh_addr)
+		continue;
+	for (size_t i = 1; i < GO_MODULE_WORDS && cursor_left(&in); i++) {
+		if (!read_dumped_word(candidate, data.header.sh_addr + in.position, &dumped))
+			break;
+		if (!is_same_or_relocated(candidate, dumped, cursor_word(&in)))
+			return false;
+	}
+	return true;
+}
+
 bool module_fits(struct process *process, const struct module *module, const struct elf_file *file)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -255,5 +289,6 @@ bool module_fits(struct process *process, const struct module *module, const str
 	       auxv_agrees(&candidate) &&
 	       module_segments_agree(process->core, candidate.layout, candidate.bias) &&
 	       mappings_agree(&candidate) && constants_agree(&candidate) &&
-	       dynamic_agrees(&candidate) && pointers_agree(&candidate);
+	       dynamic_agrees(&candidate) && pointers_agree(&candidate) &&
+	       go_module_agrees(&candidate);
 }
