@@ -299,7 +299,9 @@ static void describe_storage(const struct fields *in, struct access access, stru
 		break;
 	default:
 		insn_add_access(insn, access);
-		may_write(in->r1, insn);
+		if (access.kind == ACCESS_READ || field(in, 0, 8) == 0xeb ||
+		    field(in, 0, 8) == 0xba)
+			may_write(in->r1, insn); // which atomic updates do too
 	}
 }
 

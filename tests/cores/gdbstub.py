@@ -46,13 +46,15 @@ def prstatus(stub, tid, signal):
 
 def segments(stub, pid):
     """The guest lies at its own addresses in qemu's memory, but is never executable there."""
+    files = set()
     with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
         for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
-            span, access, offset, _, inode = line.split()[:5]
+            span, access, _, _, inode = line.split()[:5]
             start, end = (int(address, 16) for address in span.split("-"))
             if access[0] != "r" or stub.ask(f"m{start:x},1").startswith(b"E"):
                 continue
-            is_code = access[1] != "w" and int(offset, 16) == 0
+            is_code = access[1] != "w" and inode not in files - {"0"}  # a file's code comes first
+            files.add(inode)
             flags = PF_R | (PF_W if access[1] == "w" else 0) | (PF_X if is_code else 0)
             memory.seek(start)
             yield start, end, flags, b"" if is_code and int(inode) else memory.read(end - start)

@@ -4,6 +4,8 @@
 #include "unwind/analysis/code.h"
 
 #define FIRST_WINDOW 512
+// Generated code is mostly an interpreter or has frame pointers, so a long sweep seldom pays.
+#define FARTHEST_GENERATED_ENTRY (8 * KIB)
 // x86 code decoded from an arbitrary byte has almost always fallen into step after this many.
 #define LEAD_IN 64
 #define LONGEST_PROLOGUE 8 // from its first push to that of the link register
@@ -90,9 +92,11 @@ void entries_from_prologues(struct searcher *searcher, struct point point,
 			    bool (*accept)(void *context, uint64_t entry), void *context)
 {
 	uint64_t near = 0, pc = point_code(point);
+	uint64_t farthest = process_module_at(searcher->process, point.pc)
+				    ? LIMIT_ENTRY_DISTANCE
+				    : FARTHEST_GENERATED_ENTRY;
 
-	for (uint64_t far = FIRST_WINDOW; far <= MIN(LIMIT_ENTRY_DISTANCE, point.pc);
-	     near = far, far *= 2) {
+	for (uint64_t far = FIRST_WINDOW; far <= MIN(farthest, point.pc); near = far, far *= 2) {
 		CLEANUP(vec_cleanup) addresses found = { 0 };
 
 		sweep(searcher, (struct range){ pc - far, pc - near }, pc, &found);

@@ -1,59 +1,9 @@
 #include "unwind/analysis/search.h"
 
 #include "base/limits.h"
-#include "unwind/analysis/code.h"
-#include "unwind/analysis/queue.h"
+#include "unwind/analysis/calls.h"
 
-enum {
-	COST_CALL = 1,
-	COST_TABLE = 2,
-	COST_TAIL_CALL = 4,
-	COST_DOUBT = 1000,
-};
-
-#define LONGEST_PADDING 16 // instructions
-#define LONGEST_SAVE_ROUTINE 20
 #define UNBOUNDED_TABLE_ENTRIES 256
-
-// What a call to a function does, as far as its caller's frame goes.
-struct callee {
-	bool returns;
-	int64_t pops; // bytes of arguments
-};
-
-// A path so far.
-struct node {
-	struct machine machine;
-	uint64_t addr;
-	uint32_t cost;
-	uint32_t last_call; // 1 + an index into `calls`, or 0
-	bool has_returned;
-};
-
-struct search {
-	struct searcher *searcher;
-	const struct arch *arch;
-	uint64_t entry;	    // where it starts; 0 to start at `point`
-	struct point point; // the goal, if it starts at an entry; a pc of 0 means any return
-
-	VEC(struct node) nodes;
-	VEC(struct fork {
-		uint64_t addr;
-		size_t node; // the cases of a switch share one
-	})
-	forks;
-	struct queue queue; // cost, then fork index
-	struct map visited;
-	VEC(struct crossed_call {
-		uint64_t target;
-		uint32_t previous;
-	})
-	calls;
-	uint64_t instructions;
-	uint64_t nearest_call;
-	bool is_incomplete;
-	struct path *path;
-};
 
 void searcher_init(struct searcher *searcher, struct process *process, bool uses_symbols)
 {
@@ -76,59 +26,6 @@ bool searcher_symbol_at(struct searcher *searcher, uint64_t addr, struct symbol 
 void path_deinit(struct path *path)
 {
 	vec_deinit(&path->terms.made);
-}
-
-static bool decode(struct search *search, uint64_t addr, struct insn *ret)
-{
-	if (search->instructions == LIMIT_SEARCH_INSTRUCTIONS ||
-	    !search->searcher->instructions_left)
-		return false;
-	search->instructions++;
-	search->searcher->instructions_left--;
-	return code_decode(search->searcher->process, addr, ret);
-}
-
-static bool visit(struct search *search, uint64_t addr)
-{
-	void **seen = map_slot_number(&search->visited, addr);
-	bool is_new = !*seen;
-
-	*seen = search;
-	return is_new;
-}
-
-// Goes on from the node that was stored last.
-static void enqueue_fork(struct search *search, uint64_t addr, uint32_t cost)
-{
-	cost += vec_last(&search->nodes)->cost;
-	queue_push(&search->queue, (uint64_t)cost << 32 | search->forks.count);
-	vec_push(&search->forks, (struct fork){ addr, search->nodes.count - 1 });
-}
-
-static void enqueue(struct search *search, const struct node *from, uint64_t addr, uint32_t cost)
-{
-	if (!from->has_returned && map_get_number(&search->visited, addr))
-		return;
-	vec_push(&search->nodes, *from);
-	enqueue_fork(search, addr, cost);
-}
-
-static bool dequeue(struct search *search, struct node *ret)
-{
-	uint64_t key;
-
-	while (queue_pop(&search->queue, &key)) {
-		struct fork fork = search->forks.items[(uint32_t)key];
-		const struct node *node = &search->nodes.items[fork.node];
-
-		if (node->has_returned || visit(search, fork.addr)) {
-			*ret = *node;
-			ret->addr = fork.addr;
-			ret->cost = (uint32_t)(key >> 32);
-			return true;
-		}
-	}
-	return false;
 }
 
 // How far sp is above its initial value; false if that is not known.
@@ -179,7 +76,7 @@ static void finish(struct search *search, struct node *node, uint32_t cost)
 	}
 	node->has_returned = true;
 	if (is_valid)
-		enqueue(search, node, 0, cost);
+		search_enqueue(search, node, 0, cost);
 	else if (!node->last_call)
 		search->is_incomplete = true;
 }
@@ -223,7 +120,7 @@ static bool follow_cases(struct search *search, const struct node *node, const s
 	     count++, search->instructions++) {
 		if (count == 0)
 			vec_push(&search->nodes, *node);
-		enqueue_fork(search, target, COST_TABLE);
+		search_enqueue_fork(search, target, COST_TABLE);
 	}
 	return count > 0;
 }
@@ -236,115 +133,9 @@ static void follow_jump(struct search *search, struct node *node, const struct i
 	if (target && insn->is_indirect)
 		machine_enter_module(process, &node->machine, target);
 	if (target && (!insn->is_indirect || process_is_code(process, target)))
-		enqueue(search, node, target, 0);
+		search_enqueue(search, node, target, 0);
 	else if (!follow_cases(search, node, insn))
 		leave_by_jump(search, node);
-}
-
-// i386 code learns its own address by a call to `pop`, or to a function that loads it and returns.
-static bool run_pc_thunk(struct search *search, struct node *node, uint64_t target, uint64_t next)
-{
-	const struct arch *arch = search->arch;
-	struct insn first, second, thunk = { 0 };
-	const struct effect *load = &first.effects[0];
-
-	if (arch->link != REG_NONE || !decode(search, target, &first) || first.flow != FLOW_NEXT ||
-	    !first.effect_count || load->kind != EFFECT_LOAD || load->a != arch->sp || load->imm)
-		return false;
-	if (target != next &&
-	    (!decode(search, target + first.length, &second) || second.flow != FLOW_RETURN))
-		return false;
-	insn_add(&thunk, load->dst, REG_NONE, (int64_t)next);
-	machine_execute(&search->path->terms, &node->machine, &thunk);
-	enqueue(search, node, target == next ? next + first.length : next, 0);
-	return true;
-}
-
-// Code that is compiled for size may call a routine that does nothing but store its registers.
-static bool run_save_routine(struct search *search, struct node *node, uint64_t addr, uint64_t next)
-{
-	struct insn stores[LONGEST_SAVE_ROUTINE];
-	size_t count = 0;
-
-	if (search->arch->link == REG_NONE)
-		return false;
-	for (; decode(search, addr, &stores[count]) && count + 1 < ARRAY_SIZE(stores) &&
-	       stores[count].effect_count == 1 && stores[count].effects[0].kind == EFFECT_STORE;
-	     count++)
-		addr += stores[count].length;
-	if (count == 0 || !decode(search, addr, &stores[count]) ||
-	    stores[count].flow != FLOW_RETURN)
-		return false;
-	insn_clobber(&stores[count - 1], search->arch->link);
-	for (size_t i = 0; i < count; i++)
-		machine_execute(&search->path->terms, &node->machine, &stores[i]);
-	enqueue(search, node, next, 0);
-	return true;
-}
-
-// Whether the code at `addr`, after the call at `call_addr`, belongs to another function.
-static bool leaves_function(struct search *search, uint64_t call_addr, uint64_t addr)
-{
-	struct symbol symbol;
-
-	if (searcher_symbol_at(search->searcher, call_addr, &symbol))
-		return addr >= symbol.range.end;
-	return searcher_symbol_at(search->searcher, addr, &symbol);
-}
-
-static void continue_after_call(struct search *search, struct node *node, struct call call,
-				uint64_t next)
-{
-	const struct callee *callee = map_get_number(&search->searcher->callees, call.target);
-	struct value *sp = &node->machine.regs[search->arch->sp];
-	struct insn insn = { .flow = FLOW_TRAP };
-	uint64_t addr = next;
-	struct symbol symbol;
-
-	if (callee && !callee->returns)
-		return;
-	for (size_t i = 0; i < LONGEST_PADDING && decode(search, addr, &insn) && insn.is_padding;
-	     i++) {
-		if (insn.flow == FLOW_TRAP)
-			return;
-		addr += insn.length;
-	}
-	if (leaves_function(search, call.addr, addr))
-		return;
-
-	// A stack probe preserves the size that it was given, which is then taken from sp.
-	const struct effect *first = &insn.effects[0];
-	bool is_probe = insn.effect_count && first->kind == EFFECT_SUB &&
-			first->dst == search->arch->sp && first->b != REG_NONE;
-	bool may_end_function =
-		addr != next &&
-		arch_plain(search->arch, addr) % search->arch->function_alignment == 0 &&
-		!searcher_symbol_at(search->searcher, addr, &symbol);
-
-	machine_return_from_call(search->arch, &node->machine, is_probe ? BIT(first->b) : 0);
-	*sp = value_plus(*sp, callee ? callee->pops : 0);
-	vec_push(&search->calls, (struct crossed_call){ call.target, node->last_call });
-	node->last_call = (uint32_t)search->calls.count;
-	enqueue(search, node, next, may_end_function ? COST_DOUBT : COST_CALL);
-}
-
-static void follow_call(struct search *search, struct node *node, const struct insn *insn)
-{
-	uint64_t next = node->addr + insn->length;
-	struct call call = { .addr = node->addr,
-			     .target = machine_target(&search->path->terms, &node->machine, insn) };
-
-	// Landing pads are reached by no branch, but have the frame of the calls around them.
-	if (node->addr >= search->entry && node->addr > search->nearest_call &&
-	    (node->addr < search->point.pc || !search->nearest_call) && search->entry &&
-	    search->point.pc) {
-		search->nearest_call = node->addr;
-		search->path->machine = node->machine;
-		search->path->has_nearby = true;
-	}
-	if (!call.target || !(run_pc_thunk(search, node, call.target, next) ||
-			      run_save_routine(search, node, call.target, next)))
-		continue_after_call(search, node, call, next);
 }
 
 static bool is_goal(const struct search *search, uint64_t addr, const struct insn *insn)
@@ -367,24 +158,24 @@ static bool run(struct search *search, struct node *node)
 			return true;
 		// A function never pops more than it has pushed, so this path is not a real one.
 		if ((search->entry && stack_rise(search, &node->machine, &rise) && rise > 0) ||
-		    !decode(search, node->addr, &insn)) {
+		    !search_decode(search, node->addr, &insn)) {
 			search->is_incomplete = true;
 			return false;
 		}
 		if (is_goal(search, node->addr, &insn))
 			return true;
 		if (insn.skip_length)
-			enqueue(search, node, node->addr + insn.skip_length, 0);
+			search_enqueue(search, node, node->addr + insn.skip_length, 0);
 		machine_execute(&search->path->terms, &node->machine, &insn);
 		if (insn.flow != FLOW_NEXT)
 			break;
 	}
 	// Paths that join in mid-block meet here. The last bit keeps this apart from a block's
 	// start.
-	if (!visit(search, node->addr | BIT(63)))
+	if (!search_visit(search, node->addr | BIT(63)))
 		return false;
 	if (insn.flow == FLOW_BRANCH)
-		enqueue(search, node, node->addr + insn.length, 0);
+		search_enqueue(search, node, node->addr + insn.length, 0);
 	if (insn.flow == FLOW_BRANCH || insn.flow == FLOW_JUMP)
 		follow_jump(search, node, &insn);
 	else if (insn.flow == FLOW_CALL)
@@ -402,7 +193,7 @@ static void enqueue_start(struct search *search, struct node *node)
 	machine_init(&node->machine);
 	machine_enter_module(search->searcher->process, &node->machine, search->entry ?: call.addr);
 	if (search->entry || search->point.is_exact) {
-		enqueue(search, node, search->entry ?: pc, 0);
+		search_enqueue(search, node, search->entry ?: pc, 0);
 		return;
 	}
 	code_call_before(search->searcher->process, pc, &call);
@@ -446,7 +237,7 @@ static bool search_once(struct search *search)
 	bool found = false, holds = true;
 
 	enqueue_start(search, &node);
-	while (!found && dequeue(search, &node))
+	while (!found && search_dequeue(search, &node))
 		found = node.has_returned || run(search, &node);
 	if (!found) {
 		path->reach = search->is_incomplete ||
