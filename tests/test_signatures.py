@@ -119,5 +119,5 @@ def test_python_bugs_through_one_c_function_differ(tmp_path):
     )
     for name in ["load", "save"]:
         parsed = diagnose(tmp_path / "python", script, name)
-        assert parsed["crash"]["signature"].endswith(f"job.py:{name} | job.py:<module>")
+        has(parsed, signature=f"abort | job.py:{name} | job.py:<module>")
         assert blamed(parsed)["function"] == name

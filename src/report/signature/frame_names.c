@@ -178,6 +178,13 @@ bool module_is_runtime(const struct module *module)
 	       name_matches(basename(module->path), runtime_files);
 }
 
+bool module_is_interpreter(const struct module *module)
+{
+	return module && module->path &&
+	       (name_matches(basename(module->path), "python python3* libpython*") ||
+		strstr(module->path, "/lib-dynload/"));
+}
+
 struct module *process_libc(struct process *process)
 {
 	uint64_t loader = 0;

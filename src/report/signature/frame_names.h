@@ -16,6 +16,9 @@ const char *frame_symbol(struct process *process, const struct frame *frame);
 // The C library, the loader, or the runtime of a language or a sanitizer.
 bool module_is_runtime(const struct module *module);
 
+// CPython itself, or an extension of its standard library.
+bool module_is_interpreter(const struct module *module);
+
 // The C library, which is the executable if that is linked statically; NULL if it is not known.
 struct module *process_libc(struct process *process);
 

@@ -295,6 +295,15 @@ static const char *spell_out(const struct signing *signing, const struct labels 
 	return text;
 }
 
+static bool runs_script(const struct report_thread *thread)
+{
+	for (size_t i = 0; i < MIN(thread->frame_count, RECURSION_WINDOW); i++) {
+		if (thread->frames[i].site->kind == KIND_INTERPRETED)
+			return true;
+	}
+	return false;
+}
+
 struct report_frame *signature_make(struct report *report, struct process *process,
 				    const struct stack *stacks, const struct verdict *verdict,
 				    const size_t *threads, size_t thread_count)
@@ -304,6 +313,12 @@ struct report_frame *signature_make(struct report *report, struct process *proce
 		stacks,	 verdict,
 		threads, thread_count,
 	};
+
+	// Its functions change with each release, and most have names only with its debuginfo. But
+	// a recursion may have no others.
+	signing.labeller.skips_interpreter =
+		verdict->cause != CAUSE_STACK_OVERFLOW && runs_script(&report->threads[threads[0]]);
+
 	struct labels physical = label_threads(&signing, false);
 	// Last, so that `crash.recursion` has the inlined functions too.
 	struct labels source = label_threads(&signing, true);

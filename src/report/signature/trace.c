@@ -87,6 +87,9 @@ static const struct label *label_of(struct labeller *labeller, const struct repo
 	else if (site->function)
 		label->text = arena_printf(arena, "%s:%s", site->file ? basename(site->file) : "",
 					   site->function);
+	if (labeller->skips_interpreter && site->kind != KIND_INTERPRETED)
+		label->is_runtime |= module_is_interpreter(
+			process_module_at(labeller->process, frame_addr(frame)));
 	return label;
 }
 

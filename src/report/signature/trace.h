@@ -17,6 +17,7 @@ struct label {
 struct labeller {
 	struct process *process;
 	const struct module *libc;
+	bool skips_interpreter; // counts its native frames as a runtime's
 	struct map labels;
 };
 
