@@ -141,6 +141,14 @@ def test_address_sanitizer(tmp_path, cc, debug):
 
 
 @needs_kernel_cores
+def test_leak_sanitizer(tmp_path):
+    flags = ["-O1", "-no-pie", "-fsanitize=address"]
+    app = cores.build(tmp_path / "app", "sanitized.c", cc="clang", flags=flags)
+    parsed = diagnose(app, "leak", env={"ASAN_OPTIONS": SANITIZER_OPTIONS + ":detect_leaks=1"})
+    has(parsed, cause="sanitizer", message="LeakSanitizer: detected memory leaks")
+
+
+@needs_kernel_cores
 def test_stripped_address_sanitizer(tmp_path):
     flags = ["-O1", "-s", "-no-pie", "-fsanitize=address", "-static-libasan"]
     app = cores.build(tmp_path / "app", "sanitized.c", flags=flags)

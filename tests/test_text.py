@@ -141,3 +141,12 @@ def test_rusts_library_is_shown_without_its_commit(tmp_path):
     frames = [frame("abort", file=f"/rustc/{'5' * 40}/library/std/src/process.rs", line=9)]
     text = render(tmp_path, made_report(threads=[thread(1, frames)]))
     assert "abort  library/std/src/process.rs:9" in text
+
+
+@pytest.mark.parametrize(
+    ("cause", "number", "title"),
+    [("abort", 6, " (crashed)"), ("killed", 3, " (signalled)"), ("snapshot", None, "")],
+)
+def test_only_a_thread_at_fault_is_said_to_have_crashed(tmp_path, cause, number, title):
+    text = render(tmp_path, made_report(crash={"cause": cause, "signal_number": number}))
+    assert f"\nThread 1{title}\n" in text

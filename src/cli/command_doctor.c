@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "cli/commands.h"
 #include "cli/folders.h"
 #include "cli/message.h"

@@ -3,21 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "output/output.h"
 
 #define FIRST_DRAW_MS 400
 #define REDRAW_MS 90
 #define ERASE_LINE "\r\033[K"
-
-int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 bool is_capable_terminal(int fd)
 {

@@ -23,8 +23,5 @@ void progress_clear(struct progress *progress);
 // Clears the line only if what is written to `stream` would land on it.
 void progress_clear_for(struct progress *progress, FILE *stream);
 
-// On a clock that only goes forward.
-int64_t now_ms(void);
-
 // Whether it is a terminal that understands escape sequences.
 bool is_capable_terminal(int fd);

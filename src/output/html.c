@@ -68,7 +68,7 @@ static void write_threads(struct pen *pen, const struct report *report)
 
 		fprintf(pen->stream, "<details class=\"thread\"%s><summary>",
 			outline_has_thread(report, thread) ? " open" : "");
-		text_thread_title(pen, *set);
+		text_thread_title(pen, report, *set);
 		begin_text(pen, "</summary><pre>");
 		text_stack(pen, thread, false);
 		fputs("</pre></details>\n", pen->stream);

@@ -155,10 +155,11 @@ void text_facts(struct pen *pen, const struct report *report)
 	}
 }
 
-void text_thread(struct pen *pen, const struct thread_set *set, bool is_brief)
+void text_thread(struct pen *pen, const struct report *report, const struct thread_set *set,
+		 bool is_brief)
 {
 	pen_newline(pen);
-	text_thread_title(pen, set);
+	text_thread_title(pen, report, set);
 	pen_newline(pen);
 	text_stack(pen, set->threads.items[0], is_brief);
 }
@@ -307,10 +308,10 @@ void text_write_report(const struct output *output, const struct report *report)
 	text_title(&pen, report);
 	text_facts(&pen, report);
 	if (sets.all.count)
-		text_thread(&pen, sets.all.items[0], false);
+		text_thread(&pen, report, sets.all.items[0], false);
 	write_source(&pen, report);
 	text_machine(&pen, &report->crash);
 	for (size_t i = 1; i < sets.all.count; i++)
-		text_thread(&pen, sets.all.items[i], false);
+		text_thread(&pen, report, sets.all.items[i], false);
 	text_notes(&pen, report);
 }

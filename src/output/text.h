@@ -14,7 +14,8 @@ void text_facts(struct pen *pen, const struct report *report);
 void text_label(struct pen *pen, const char *label);
 
 // The next three start each of their blocks with an empty line, and may have none.
-void text_thread(struct pen *pen, const struct thread_set *set, bool is_brief);
+void text_thread(struct pen *pen, const struct report *report, const struct thread_set *set,
+		 bool is_brief);
 // The instruction and the registers.
 void text_machine(struct pen *pen, const struct report_crash *crash);
 // Modules that need attention, and warnings.

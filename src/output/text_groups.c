@@ -65,7 +65,7 @@ void text_group(struct pen *pen, const struct group *group)
 		const struct report_thread *thread = &report->threads[i];
 
 		if (outline_has_thread(report, thread)) {
-			text_thread(pen, &(struct thread_set){ { &thread, 1, 1 } }, true);
+			text_thread(pen, report, &(struct thread_set){ { &thread, 1, 1 } }, true);
 			stacks++;
 		}
 	}

@@ -54,7 +54,16 @@ static void write_wait(struct pen *pen, const struct thread_set *set)
 		pen_printf(pen, STYLE_CAUTION, ", held by thread %d", wait->owner_tid);
 }
 
-void text_thread_title(struct pen *pen, const struct thread_set *set)
+// The first thread is not at fault if the process was stopped from outside.
+static const char *first_thread_mark(const struct report_crash *crash)
+{
+	if (!same_text(crash->cause, "snapshot") && !same_text(crash->cause, "killed") &&
+	    !same_text(crash->cause, "deadlock"))
+		return " (crashed)";
+	return crash->signal_number ? " (signalled)" : "";
+}
+
+void text_thread_title(struct pen *pen, const struct report *report, const struct thread_set *set)
 {
 	const struct report_thread *first = set->threads.items[0];
 	size_t count = set->threads.count;
@@ -69,7 +78,7 @@ void text_thread_title(struct pen *pen, const struct thread_set *set)
 		pen_write(pen, STYLE_PLAIN, count > LISTED_THREADS ? ", ...)" : ")");
 	}
 	if (first->crashed)
-		pen_write(pen, STYLE_ALARM, " (crashed)");
+		pen_write(pen, STYLE_ALARM, first_thread_mark(&report->crash));
 	if (first->wait.kind)
 		write_wait(pen, set);
 }

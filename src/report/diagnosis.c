@@ -5,6 +5,7 @@
 #include "report/cause/detail.h"
 #include "report/cause/last_words.h"
 #include "report/cause/origin.h"
+#include "report/cause/sanitizer.h"
 #include "report/cause/summary.h"
 #include "report/signature/signature.h"
 #include "runtime/waits.h"
@@ -79,7 +80,8 @@ static void judge_fault(struct diagnosis *diagnosis)
 	if (origin->fault.insn.flow == FLOW_TRAP)
 		last_words_judge_trap(process, diagnosis->stacks, signal->number, verdict);
 	if (origin->interruption)
-		verdict->message = last_words_of_handler(process, diagnosis->stacks, origin->frame);
+		verdict->message =
+			sanitizer_message_of_handler(process, diagnosis->stacks, origin->frame);
 }
 
 static void judge_sent(struct diagnosis *diagnosis)

@@ -18,6 +18,11 @@ OWN_FRAME static int blunder(const char *name)
 		free(block);
 	if (!strcmp(name, "null"))
 		return *null_pointer;
+	if (!strcmp(name, "leak")) {
+		for (int i = 0; i < 100; i++)
+			block = malloc(sizeof(int));
+		exit(0);
+	}
 	if (!strcmp(name, "abort"))
 		abort();
 	return largest + 1;

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "cli/input.h"
 
 #define LIMIT_SEARCH_MS 30000 // for one tree; some 10,000 folders a second when none is cached

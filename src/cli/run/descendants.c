@@ -13,7 +13,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "cli/progress.h"
+#include "base/clock.h"
 
 #define LIMIT_DUMP_WAIT_MS 60000 // for a background process that is dumping as the command ends
 

@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "cli/workers/warden.h"
 
 #define LIMIT_WORKERS 64	       // so that their queue fits the usual 1,024 descriptors

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "report/cause/panic.h"
+#include "report/cause/sanitizer.h"
 #include "report/cause/summary.h"
 #include "report/signature/frame_names.h"
 #include "report/signature/shape.h"
@@ -19,7 +20,6 @@ static const char raisers[] =
 static const char throwers[] = "__cxa_throw std::rethrow_exception*";
 static const char terminators[] = "std::terminate std::__terminate __cxxabiv1::__terminate "
 				  "__cxa_call_terminate __gnu_cxx::__verbose_terminate_handler*";
-static const char sanitizer_exits[] = "__sanitizer::Abort __sanitizer::Die __ubsan_handle_*";
 
 // Checks whose name says all that there is to say, in any C library.
 static const struct check {
@@ -42,14 +42,6 @@ static const char heap_complaints[] = "malloc* free(* realloc(* double* corrupte
 				      "mremap_chunk* invalid* break* _int_* int_mallinfo* tcache* "
 				      "__malloc_info*";
 
-// The frame that called abort(); `end` or beyond if that is not known.
-static size_t abort_caller(const struct scene *scene)
-{
-	size_t abort = scene_find(scene, "abort");
-
-	return abort == NOWHERE ? NOWHERE : scene_caller(scene, abort);
-}
-
 bool frames_show_abort(struct process *process, const struct stack *stack, size_t first)
 {
 	struct scene scene;
@@ -64,54 +56,6 @@ bool frames_may_raise(struct process *process, const struct stack *stack, size_t
 
 	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
 	return scene_find(&scene, raisers) != NOWHERE || scene_find(&scene, "*") == NOWHERE;
-}
-
-static bool shows_sanitizer(const struct scene *scene)
-{
-	size_t caller = abort_caller(scene);
-	const struct module *module = scene_module(scene, caller);
-	// A sanitizer also wraps the program's own abort(), but in a function that it exports.
-	bool is_stripped_runtime = module_is_runtime(module) && strstr(module->path, "san.so") &&
-				   !scene_name(scene, caller);
-
-	return is_stripped_runtime || scene_find(scene, sanitizer_exits) != NOWHERE;
-}
-
-static bool judge_sanitizer(const struct scene *scene, struct verdict *verdict)
-{
-	struct arena *arena = &scene->process->arena;
-	size_t handler = scene_find(scene, "__ubsan_handle_*");
-	bool is_named = shows_sanitizer(scene);
-
-	// In a stripped program, only its report gives a sanitizer away.
-	if (!is_named && scene_name(scene, abort_caller(scene)))
-		return false;
-	verdict->message = sanitizer_message(
-		scene->process, scene_memory(scene, scene->first, scene->end - 1), is_named);
-	if (!is_named && !verdict->message)
-		return false;
-	verdict->cause = CAUSE_SANITIZER;
-	verdict->hides_machinery = !is_named;
-	if (verdict->message) {
-		const char *kind = strchr(verdict->message, ' ') + 1;
-
-		kind += has_prefix(kind, "attempting ") ? strlen("attempting ") : 0;
-		verdict->detail = arena_strndup(arena, kind, strcspn(kind, " :"));
-	} else if (handler != NOWHERE) {
-		const char *kind = scene_name(scene, handler) + strlen("__ubsan_handle_");
-		const char *end = strstr(kind, "_v1") ?: strstr(kind, "_abort") ?: strchr(kind, 0);
-
-		verdict->detail = arena_strndup(arena, kind, (size_t)(end - kind));
-		verdict->message = text_join(&scene->process->arena, "UndefinedBehaviorSanitizer",
-					     verdict->detail);
-	}
-	verdict->what = verdict->message ?: "a sanitizer's report";
-	// What lies before the sanitizer's last function is its own, whatever it is called.
-	for (size_t i = scene->first; i < scene->end; i++) {
-		if (name_matches(scene_name(scene, i), "__asan::Report* __asan_report_* __ubsan_*"))
-			verdict->first_frame = i;
-	}
-	return true;
 }
 
 static bool find_exception(const struct scene *scene, size_t thrower, bool is_thorough,
@@ -146,7 +90,7 @@ static bool judge_exception(const struct scene *scene, struct verdict *verdict)
 	size_t named = thrower != NOWHERE ? thrower : terminator;
 	struct exception exception = { 0 };
 
-	if ((named == NOWHERE && scene_name(scene, abort_caller(scene))) ||
+	if ((named == NOWHERE && scene_name(scene, scene_abort_caller(scene))) ||
 	    scene_find(scene, "__cxa_pure_virtual") != NOWHERE)
 		return false;
 
@@ -210,7 +154,7 @@ static bool message_is_stale(const struct scene *scene, uint64_t variable)
 // glibc keeps its last message for good, so it counts only if glibc itself called abort().
 static const char *libc_message(const struct scene *scene, struct module *libc, bool is_nameless)
 {
-	size_t caller = abort_caller(scene);
+	size_t caller = scene_abort_caller(scene);
 
 	if (!libc || (caller == NOWHERE && !is_nameless))
 		return NULL;
@@ -282,7 +226,7 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 			    stack->frames.count - scene.first < FRAMES_OF_ABORT;
 	bool is_nameless = is_cut_short || scene_find(&scene, raisers) == NOWHERE;
 
-	if (panic_judge(&scene, verdict) || judge_sanitizer(&scene, verdict) ||
+	if (panic_judge(&scene, verdict) || sanitizer_judge(&scene, verdict) ||
 	    judge_exception(&scene, verdict))
 		return;
 	judge_check(&scene, verdict);
@@ -315,15 +259,4 @@ void last_words_judge_trap(struct process *process, const struct stack *stack, i
 		verdict->cause = CAUSE_HEAP_CORRUPTION;
 		verdict->what = "heap corruption";
 	}
-}
-
-const char *last_words_of_handler(struct process *process, const struct stack *stack,
-				  size_t faulted)
-{
-	struct scene scene;
-
-	scene_init(&scene, process, stack, 0, MIN(faulted, LIMIT_DYING_FRAMES));
-	if (scene.first == scene.end || !shows_sanitizer(&scene))
-		return NULL;
-	return sanitizer_message(process, scene_memory(&scene, 0, scene.end - 1), true);
 }

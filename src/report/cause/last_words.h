@@ -18,7 +18,3 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 // The same for a trap instruction there, which is how musl's checks end a process.
 void last_words_judge_trap(struct process *process, const struct stack *stack, int signal,
 			   struct verdict *verdict);
-
-// What a sanitizer's handler said of the fault at frame `faulted`, or NULL.
-const char *last_words_of_handler(struct process *process, const struct stack *stack,
-				  size_t faulted);

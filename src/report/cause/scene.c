@@ -55,3 +55,10 @@ struct module *scene_module(const struct scene *scene, size_t index)
 		return NULL;
 	return process_module_at(scene->process, frame_addr(&scene->stack->frames.items[index]));
 }
+
+size_t scene_abort_caller(const struct scene *scene)
+{
+	size_t abort = scene_find(scene, "abort");
+
+	return abort == NOWHERE ? NOWHERE : scene_caller(scene, abort);
+}

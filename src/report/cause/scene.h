@@ -29,5 +29,8 @@ size_t scene_find(const struct scene *scene, const char *functions);
 // The next frame that has a stack frame of its own; `end` or beyond if none.
 size_t scene_caller(const struct scene *scene, size_t index);
 
+// The frame that called abort(); `end` or beyond if that is not known.
+size_t scene_abort_caller(const struct scene *scene);
+
 // The stack that the frames from `inner` to `outer` use.
 struct range scene_memory(const struct scene *scene, size_t inner, size_t outer);

@@ -8,7 +8,7 @@ static const char libc_files[] = "libc.so* libc-2.* ld-musl-* libc.musl-*";
 static const char runtime_files[] =
 	"ld-linux* ld-2.* ld.so* ld64.so* [vdso] libpthread.so* libpthread-2.* libm.so* libm-2.* "
 	"libdl.so* libdl-2.* librt.so* librt-2.* libgcc_s.so* libstdc++.so* libc++.so* "
-	"libc++abi.so* libunwind.so* libasan.so* libubsan.so* libtsan.so* libclang_rt.* libstd-* libffi.so*";
+	"libc++abi.so* libunwind.so* libasan.so* libubsan.so* libtsan.so* liblsan.so* libclang_rt.* libstd-* libffi.so*";
 
 // What runtimes link into any module, or what stands in for the C library's own.
 static const char runtime_functions[] =
