@@ -5,12 +5,13 @@ import math
 import re
 import shlex
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from . import real_programs, workloads
 from .making import Failure, Word
-from .table import ALL_AS_JSON, MISSED, Bench, Table, cost, search_options
+from .table import ALL_AS_JSON, Bench, Table, cost, judged, search_options
 from .timing import LIMIT_SECONDS, Job, Timing
 
 HEADINGS = ["eu-stack", "gdb", "Cold", "Warm", "Cold gain", "Warm gain", "Same frames"]
@@ -19,6 +20,15 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 # A thread, a pc and its line.
 Frame = tuple[int, int, int | None]
+
+
+@dataclass(frozen=True)
+class Targets:
+    cold_gain: float
+    warm_gain: float
+    is_leaner: bool = False  # than eu-stack
+    cold_mib: float = math.inf
+    warm_mib: float = math.inf
 
 
 def debug_path(folder: Path) -> str:
@@ -88,10 +98,10 @@ def our_frames(output: Path, many: bool) -> set[Frame]:
 
 def gain(peer: Timing, ours: Timing, target: float) -> str:
     ratio = peer.seconds / ours.seconds
-    return f"{ratio:.1f}x of {target}x{MISSED if ratio < target else ''}"
+    return judged(f"{ratio:.1f}x of {target}x", ratio >= target)
 
 
-def compare(bench: Bench, make: Callable[[], Path], targets: tuple[float, float]) -> list[str]:
+def compare(bench: Bench, make: Callable[[], Path], targets: Targets) -> list[str]:
     timer, folder = bench.timer, make()
     crash = folder / "crash"
     job = our_job(bench, folder, "crash")
@@ -101,8 +111,8 @@ def compare(bench: Bench, make: Callable[[], Path], targets: tuple[float, float]
     first = timer.repeated(peer_job(eu_stack(bench, folder), crash, "TID", LIMIT_SECONDS))
     if crash.is_dir():
         # Peers that run side by side mix their output, so a sample is read in turn.
-        loop = ["find", crash, "-name", "*0", "-type", "f", "-exec", *eu_stack(bench, folder)]
-        timer.once(Job([*loop, "{}", ";"]))
+        sample: list[Word] = ["find", crash, "-name", "crash-?"]
+        timer.once(Job([*sample, "-exec", *eu_stack(bench, folder), "{}", ";"]))
     expected = frames_of_eu_stack(timer.output)
     if not expected:
         raise Failure("eu-stack found no frames to compare with")
@@ -118,27 +128,35 @@ def compare(bench: Bench, make: Callable[[], Path], targets: tuple[float, float]
     cold_agreement = agreement()
     warm = timer.warm(job, our_job(bench, folder, "earlier"), fewest=3)
     share = min(cold_agreement, agreement())
+    cold_mib = first.peak_mib if targets.is_leaner else targets.cold_mib
     return [
-        *map(cost, (first, second, cold, warm)),
-        *(gain(fastest, ours, target) for ours, target in zip((cold, warm), targets, strict=True)),
-        f"{share:.0%}{MISSED if share < LEAST_AGREEMENT else ''}",
+        cost(first),
+        cost(second),
+        judged(cost(cold), cold.peak_mib < cold_mib),
+        judged(cost(warm), warm.peak_mib < targets.warm_mib),
+        gain(fastest, cold, targets.cold_gain),
+        gain(fastest, warm, targets.warm_gain),
+        judged(f"{share:.0%}", share >= LEAST_AGREEMENT),
     ]
 
 
 def standard(bench: Bench) -> Table:
     get = bench.workloads.get
-    rows: dict[str, tuple[Callable[[], Path], tuple[float, float]]] = {
-        "small": (lambda: get(workloads.server), (2.5, 10)),
-        "python": (lambda: get(real_programs.python, 16), (4, 15)),
-        "threads": (lambda: get(workloads.server, threads=2000), (20, 25)),
-        "maps": (lambda: get(workloads.server, mappings=40_000), (3, 6)),
-        "java": (lambda: get(real_programs.java), (3, 20)),
-        "ceph": (lambda: get(real_programs.ceph), (3, 20)),
-        "compressed": (lambda: get(workloads.compressed, 2000), (1.3, 1.3)),
-        "batch": (lambda: get(workloads.batch, 100), (20, 20)),
+    rows: dict[str, tuple[Callable[[], Path], Targets]] = {
+        "small": (lambda: get(workloads.server), Targets(2.5, 10)),
+        "python": (lambda: get(real_programs.python, 16), Targets(4, 15)),
+        "threads": (lambda: get(workloads.server, threads=2000), Targets(20, 25, is_leaner=True)),
+        "maps": (lambda: get(workloads.server, mappings=40_000), Targets(3, 6)),
+        "java": (lambda: get(real_programs.java), Targets(3, 20, is_leaner=True)),
+        "ceph": (lambda: get(real_programs.ceph), Targets(3, 20, is_leaner=True, warm_mib=200)),
+        "compressed": (lambda: get(workloads.compressed, 2000), Targets(1.3, 1.3, cold_mib=100)),
+        "batch": (lambda: get(workloads.batch, 100), Targets(20, 20)),
     }
-    measures = {name: partial(compare, bench, *row) for name, row in rows.items()}
-    return Table("standard", ["Workload", *HEADINGS], {**measures})
+    return Table(
+        "standard",
+        ["Workload", *HEADINGS],
+        {name: partial(compare, bench, *row) for name, row in rows.items()},
+    )
 
 
 def programs(bench: Bench) -> Table:
@@ -151,5 +169,8 @@ def programs(bench: Bench) -> Table:
         "node": lambda: get(real_programs.node),
         "clang": lambda: get(real_programs.clang),
     }
-    measures = {name: partial(compare, bench, make, (3, 10)) for name, make in rows.items()}
-    return Table("programs", ["Program", *HEADINGS], {**measures})
+    return Table(
+        "programs",
+        ["Program", *HEADINGS],
+        {name: partial(compare, bench, make, Targets(3, 10)) for name, make in rows.items()},
+    )

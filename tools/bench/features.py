@@ -15,13 +15,9 @@ from .timing import Job
 
 FORMATS_OF_ONE = ["text", "json", "sentry", "sentry-envelope"]
 FORMATS_OF_MANY = ["text", "json", "ndjson", "junit", "markdown", "html"]
-# Only a report that used the server's debuginfo names this inlined function.
+# An inlined function of server.c, which only a report that used its debuginfo names.
 INLINED = "authorize"
 DEBUGINFOD_PORT = 8002
-
-
-def warm_cost(bench: Bench, job: Job) -> str:
-    return cost(bench.timer.settled(job))
 
 
 def stored(bench: Bench, *arguments: Word) -> Path:
@@ -33,7 +29,7 @@ def stored(bench: Bench, *arguments: Word) -> Path:
 def inputs(bench: Bench) -> Table:
     def file_and_pipe(path: Path) -> list[str]:
         jobs = [bench.job(path, evidence=INLINED), bench.job("-", evidence=INLINED, piped=path)]
-        return [warm_cost(bench, job) for job in jobs]
+        return [cost(bench.timer.settled(job)) for job in jobs]
 
     def core(name: str, tool: str | None) -> list[str]:
         small, large = (bench.workloads.get(workloads.every_form, heap) / name for heap in (0, 200))
@@ -64,7 +60,7 @@ def formats(bench: Bench) -> Table:
 
     def measure(options: list[str], *folders: Path) -> list[str]:
         jobs = [bench.job(*options, folder / "crash", evidence=INLINED) for folder in folders]
-        return [warm_cost(bench, job) for job in jobs]
+        return [cost(bench.timer.settled(job)) for job in jobs]
 
     def one(name: str) -> list[str]:
         folders = get(workloads.server), get(workloads.server, threads=2000)

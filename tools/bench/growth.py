@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import real_programs, workloads
 from .features import INLINED, stored
-from .table import ALL_AS_JSON, MISSED, Bench, Table, cost
+from .table import ALL_AS_JSON, Bench, Table, cost, judged
 from .timing import Job
 
 FACTOR = 10
@@ -17,7 +17,7 @@ MOST_GROWTH = 15
 def grow(bench: Bench, size: int, make: Callable[[int], Job]) -> list[str]:
     usual, large = (bench.timer.settled(make(count)) for count in (size, size * FACTOR))
     ratios = large.seconds / usual.seconds, large.peak_mib / usual.peak_mib
-    verdicts = [f"{ratio:.1f}x{MISSED if ratio > MOST_GROWTH else ''}" for ratio in ratios]
+    verdicts = [judged(f"{ratio:.1f}x", ratio <= MOST_GROWTH) for ratio in ratios]
     return [f"{size:,}", cost(usual), cost(large), *verdicts]
 
 

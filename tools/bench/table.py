@@ -49,6 +49,10 @@ def cost(timing: Timing) -> str:
     return duration(timing) + (f", {timing.peak_mib:.0f} MiB" if timing.finished else "")
 
 
+def judged(figure: str, meets_target: bool) -> str:
+    return figure if meets_target else figure + MISSED
+
+
 def markdown_row(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): glibc's is reserved
 int fdatasync(int fd)
 {
 	const char *failing = getenv("FAILING_THREAD");
@@ -12,5 +13,5 @@ int fdatasync(int fd)
 
 	if (failing && strcmp(failing, caller) == 0)
 		abort();
-	return 0;
+	return fsync(fd);
 }

@@ -61,6 +61,7 @@ OWN_FRAME static void route(const struct request *request, long hops)
 
 OWN_FRAME static void await_reply(const struct request *request)
 {
+	USE(request);
 	sem_post(&waiting);
 	for (;;)
 		pause();
@@ -68,7 +69,7 @@ OWN_FRAME static void await_reply(const struct request *request)
 
 OWN_FRAME static void fail(const struct request *request)
 {
-	volatile long zero = 0;
+	static volatile long zero;
 
 	if (request->id == 0)
 		*null_pointer = 1;
@@ -135,7 +136,8 @@ OWN_FRAME static void dispatch(const struct relay *last)
 
 int main(int argc, char **argv)
 {
-	long modules = option(argv, "modules=");
+	char **arguments = argv + (argc > 0);
+	long modules = option(arguments, "modules=");
 	struct relay *relays = calloc(modules + 1, sizeof(*relays));
 
 	for (long i = 0; i < modules; i++) {
@@ -145,10 +147,10 @@ int main(int argc, char **argv)
 		relays[i].call = dlsym(dlopen(path, RTLD_NOW), "pass_on");
 		require(relays[i].call != NULL);
 	}
-	relays[modules] = (struct relay){ dispatch, argv };
-	add_mappings(option(argv, "mappings="));
-	fill_heap(option(argv, "heap="));
-	start_threads(option(argv, "threads="));
+	relays[modules] = (struct relay){ dispatch, arguments };
+	add_mappings(option(arguments, "mappings="));
+	fill_heap(option(arguments, "heap="));
+	start_threads(option(arguments, "threads="));
 	relays->call(relays);
 	free(relays);
 	return 0;
