@@ -12,30 +12,31 @@ static json_object *json_frame(const struct report_frame *frame)
 
 	json_add(object, "module", json_text(site->module ? site->module->path : NULL));
 	json_add_fields(object, frame_fields, frame);
-	if (frame->variables) {
-		json_object *list = json_new_array();
-
-		for (size_t i = 0; i < frame->variables->count; i++)
-			json_append(list,
-				    json_record(variable_fields, &frame->variables->items[i]));
-		json_add(object, "variables", list);
-	}
 	return object;
+}
+
+static json_object *json_variables(const struct report_variables *variables)
+{
+	json_object *list = json_new_array();
+
+	for (size_t i = 0; i < variables->count; i++)
+		json_append(list, json_record(variable_fields, &variables->items[i]));
+	return list;
 }
 
 static void put_frame(struct json_writer *writer, const struct report_frame *frame,
 		      struct rendered_site *rendered)
 {
-	if (frame->is_blamed || frame->follows_gap || frame->omitted_before || frame->variables) {
-		json_put(writer, NULL, json_frame(frame));
-		return;
-	}
-
-	char **text = &rendered[frame->site->id].by_trust[frame->trust];
+	AUTO_FREE char *own = NULL;
+	bool is_ordinary = !frame->is_blamed && !frame->follows_gap && !frame->omitted_before;
+	char **text = is_ordinary ? &rendered[frame->site->id].by_trust[frame->trust] : &own;
 
 	if (!*text)
 		*text = json_render(writer, json_frame(frame));
-	json_put_rendered(writer, *text);
+	if (frame->variables)
+		json_put_extended(writer, *text, "variables", json_variables(frame->variables));
+	else
+		json_put_rendered(writer, *text);
 }
 
 static void put_thread(struct json_writer *writer, const struct report_thread *thread,

@@ -15,6 +15,13 @@ static void break_line(const struct json_writer *writer)
 				writer->stream);
 }
 
+static void put_key(const struct json_writer *writer, const char *key)
+{
+	putc_unlocked('"', writer->stream);
+	fputs_unlocked(key, writer->stream);
+	fputs_unlocked(writer->is_one_line ? "\":" : "\": ", writer->stream);
+}
+
 static void begin_item(struct json_writer *writer, const char *key)
 {
 	if (writer->depth) {
@@ -22,11 +29,8 @@ static void begin_item(struct json_writer *writer, const char *key)
 			putc_unlocked(',', writer->stream);
 		break_line(writer);
 	}
-	if (key) {
-		putc_unlocked('"', writer->stream);
-		fputs_unlocked(key, writer->stream);
-		fputs_unlocked(writer->is_one_line ? "\":" : "\": ", writer->stream);
-	}
+	if (key)
+		put_key(writer, key);
 	writer->has_item = true;
 }
 
@@ -88,6 +92,19 @@ void json_put_rendered(struct json_writer *writer, const char *text)
 {
 	begin_item(writer, NULL);
 	fputs_unlocked(text, writer->stream);
+}
+
+void json_put_extended(struct json_writer *writer, const char *text, const char *key,
+		       json_object *value)
+{
+	const char *closing = writer->is_one_line ? "}" : " }";
+
+	begin_item(writer, NULL);
+	fwrite_unlocked(text, 1, strlen(text) - strlen(closing), writer->stream);
+	fputs_unlocked(writer->is_one_line ? "," : ", ", writer->stream);
+	put_key(writer, key);
+	serialise(writer, writer->stream, value);
+	fputs_unlocked(closing, writer->stream);
 }
 
 json_object *json_text(const char *text)

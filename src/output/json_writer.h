@@ -28,6 +28,9 @@ void json_put_members(struct json_writer *writer, json_object *object);
 // the text.
 char *json_render(const struct json_writer *writer, json_object *value);
 void json_put_rendered(struct json_writer *writer, const char *text);
+// The same for an object that has members, with one more. Takes the value.
+void json_put_extended(struct json_writer *writer, const char *text, const char *key,
+		       json_object *value);
 
 // Values. NULL text gives null.
 json_object *json_text(const char *text);
