@@ -69,14 +69,12 @@ OWN_FRAME static void await_reply(const struct request *request)
 
 OWN_FRAME static void fail(const struct request *request)
 {
-	static volatile long zero;
-
 	if (request->id == 0)
 		*null_pointer = 1;
 	if (request->id == 1)
 		abort();
 	if (request->id == 2)
-		USE(request->id / zero);
+		USE(request->id / (long)null_pointer);
 	__builtin_trap();
 }
 
