@@ -8,6 +8,8 @@
 
 // The C++ demangler takes some 100 bytes of stack for each byte of a name.
 #define LIMIT_MANGLED_LENGTH 16384
+// Of a name with a parameter pack, once its back-references are expanded.
+#define LIMIT_NAME_PARTS 1000000
 
 // With its own limit, it refuses any name over 1,024 bytes. Rust's must keep that limit, which
 // alone ends a name that refers to itself.
@@ -54,6 +56,56 @@ static const char *run(struct arena *arena, demangler *method, const char *name,
 	return arena_strndup(arena, out.text, out.length);
 }
 
+// Counts the parts of a name against `budget`, which stops at 0.
+static void count_parts(const struct demangle_component *part, size_t *budget)
+{
+	if (!part || !*budget)
+		return;
+	--*budget;
+	switch (part->type) {
+	case DEMANGLE_COMPONENT_LAMBDA:
+	case DEMANGLE_COMPONENT_DEFAULT_ARG:
+		count_parts(part->u.s_unary_num.sub, budget);
+		break;
+	case DEMANGLE_COMPONENT_NAME:
+	case DEMANGLE_COMPONENT_SUB_STD:
+	case DEMANGLE_COMPONENT_CTOR:
+	case DEMANGLE_COMPONENT_DTOR:
+	case DEMANGLE_COMPONENT_OPERATOR:
+	case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+	case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+	case DEMANGLE_COMPONENT_EXTENDED_BUILTIN_TYPE:
+	case DEMANGLE_COMPONENT_FIXED_TYPE:
+	case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+	case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+	case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+	case DEMANGLE_COMPONENT_CHARACTER:
+	case DEMANGLE_COMPONENT_NUMBER:
+		break;
+	default:
+		count_parts(part->u.s_binary.left, budget);
+		count_parts(part->u.s_binary.right, budget);
+	}
+}
+
+// To expand a pack, the demangler first visits every part of its pattern. It prints nothing
+// meanwhile, so collect() cannot stop it.
+static bool has_endless_pack(const char *name, int options)
+{
+	AUTO_FREE void *parts = NULL;
+	size_t budget = LIMIT_NAME_PARTS;
+
+	if (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ"))
+		count_parts(cplus_demangle_v3_components(name, options, &parts), &budget);
+	return budget == 0;
+}
+
+static int demangle_cxx(const char *name, int options, demangle_callbackref callback, void *context)
+{
+	return !has_endless_pack(name, options) &&
+	       cplus_demangle_v3_callback(name, options, callback, context);
+}
+
 const char *demangle(struct arena *arena, const char *name)
 {
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
@@ -62,12 +114,12 @@ const char *demangle(struct arena *arena, const char *name)
 	// Rust first, since its older scheme is also valid C++.
 	const char *plain = run(arena, rust_demangle_callback, name, 0);
 
-	return plain ? plain : run(arena, cplus_demangle_v3_callback, name, CXX_OPTIONS);
+	return plain ? plain : run(arena, demangle_cxx, name, CXX_OPTIONS);
 }
 
 const char *demangle_type(struct arena *arena, const char *name)
 {
-	return run(arena, cplus_demangle_v3_callback, name, CXX_OPTIONS | DMGL_PARAMS | DMGL_TYPES);
+	return run(arena, demangle_cxx, name, CXX_OPTIONS | DMGL_PARAMS | DMGL_TYPES);
 }
 
 // Go's names have dots of their own, so only what compilers are known to add counts.

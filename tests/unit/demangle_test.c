@@ -66,6 +66,17 @@ static void a_bomb_is_cut_short(UNUSED void **state)
 	assert_string_equal(cut + LIMIT_NAME_LENGTH - 3, "...");
 }
 
+static void a_bomb_in_the_pattern_of_a_pack_is_refused(UNUSED void **state)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	const char *name = "_Z1fIDp1TI1PIiiE";
+
+	assert_string_equal(demangle(&arena, "_ZZ1fIJilEEvDpT_E1x"), "f<int, long>(int, long)::x");
+	for (const char *id = "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *id; id++)
+		name = arena_printf(&arena, "%sS1_IS%c_S%c_E", name, *id, *id);
+	assert_null(demangle(&arena, arena_printf(&arena, "%sEEvv", name)));
+}
+
 static void deep_nesting_does_not_overflow_the_stack(UNUSED void **state)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
@@ -93,6 +104,7 @@ int main(void)
 		cmocka_unit_test(types_are_demangled),
 		cmocka_unit_test(long_names_are_demangled),
 		cmocka_unit_test(a_bomb_is_cut_short),
+		cmocka_unit_test(a_bomb_in_the_pattern_of_a_pack_is_refused),
 		cmocka_unit_test(a_rust_name_that_refers_to_itself_ends),
 		cmocka_unit_test(deep_nesting_does_not_overflow_the_stack),
 	};
