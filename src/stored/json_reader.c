@@ -169,6 +169,9 @@ static size_t measure_value(struct json_reader *reader, bool keep)
 			return has_started ? size : fail(reader, "a value is missing");
 		if (c == EOF || (in_string && c == '\n'))
 			return fail(reader, "it is cut short");
+		// Or a device or a file of holes would be skipped to its end, as one value.
+		if (c == 0)
+			return fail(reader, "it holds a zero byte");
 		if (size == LIMIT_STORED_ITEM_SIZE)
 			return fail(reader, "one item is larger than 1 MiB");
 		if (c == '\n' && !pass_newline(reader, size))
