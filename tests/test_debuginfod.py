@@ -6,18 +6,15 @@ import os
 import queue
 import shutil
 import signal
-import socket
 import subprocess
 import threading
-import time
-import urllib.request
 from pathlib import Path
 
 import pytest
 
 import cores
 from processes import children, group_is_gone, on_terminal, read_terminal, started
-from product import corewalk, frame_of, functions, module_of, report
+from product import COREWALK, corewalk, frame_of, functions, module_of, report
 
 
 @pytest.fixture(scope="module")
@@ -82,32 +79,28 @@ def has_bare_stack(parsed):
     return len(own) == 2 and all(frame["line"] is None for frame in own)
 
 
-def await_file(port, build_id):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    for _ in range(1200):
-        try:
-            return opener.open(f"http://127.0.0.1:{port}/buildid/{build_id}/debuginfo").close()
-        except OSError:
-            time.sleep(0.05)
-    pytest.fail("debuginfod did not index the file")
-
-
 def test_debians_server_supplies_binary_and_debuginfo(tmp_path):
+    """The server listens on every interface, so it gets a network that has only loopback."""
     program = cores.build(tmp_path / "ledger", "ledger.c", flags=("-Og", "-g"))
     core = cores.crash(tmp_path, program)
     (tmp_path / "served").mkdir()
     program.rename(tmp_path / "served/ledger")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [cores.need("debuginfod"), "-d", ":memory:", "-p", str(port), "-F", "served"]
-    with subprocess.Popen(
-        command, cwd=tmp_path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            await_file(port, module_of(report(core), "ledger")["build_id"])
-            assert has_lines(report(core, env=client_environment(port, tmp_path)))
-        finally:
-            server.kill()
+    isolated = [cores.need("bwrap"), "--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"]
+    if subprocess.run([*isolated, "true"], capture_output=True).returncode:
+        pytest.skip("a network namespace cannot be made here")
+    script = """
+        DEBUGINFOD_URLS= "$1" -d :memory: -p 8002 -F served >/dev/null 2>&1 &
+        for _ in $(seq 600); do
+            export DEBUGINFOD_CACHE_PATH="$(mktemp -d -p "$PWD")" # it remembers a miss
+            debuginfod-find debuginfo served/ledger >&2 && break
+            sleep 0.1
+        done
+        DEBUGINFOD_CACHE_PATH="$PWD/downloads" "$2" --format json "$3"
+        kill -KILL $!
+    """
+    command = [*isolated, "sh", "-c", script, "sh", cores.need("debuginfod"), COREWALK, core]
+    env = os.environ | client_environment(8002, tmp_path)
+    assert has_lines(json.loads(cores.run(*command, cwd=tmp_path, env=env, timeout=300)))
 
 
 def test_nothing_is_asked_without_the_variable(mock, stripped):
@@ -174,6 +167,18 @@ def test_a_core_that_shrinks_gives_what_is_left(mock, stripped, tmp_path):
         assert functions(json.loads(output)["threads"][0])[0] == "add_amount"
     else:
         assert process.returncode == 1 and (b"cut" in errors or b"truncated" in errors)
+
+
+def test_a_binary_that_shrinks_while_it_is_mapped_is_done_without(mock, stripped, tmp_path):
+    program = shutil.copy(stripped.with_name("ledger"), tmp_path)
+    with started("--format", "json", "--exe", program, stripped, env=mock.env) as process:
+        mock.requests.get(timeout=60)
+        assert program in Path(f"/proc/{children(process.pid)[0]}/maps").read_text()
+        os.truncate(program, 0)
+        mock.may_answer.set()
+        output, errors = process.communicate()
+        assert process.returncode == 0 and group_is_gone(process), errors
+    assert has_lines(json.loads(output))
 
 
 def test_a_core_that_kills_its_worker_is_an_error(mock, stripped, ledger_core):
