@@ -152,6 +152,24 @@ void json_recover(struct json_reader *reader)
 	reader->is_broken = reader->has_rejected = false;
 }
 
+// Inside brackets, nearly all bytes matter only for whether they are quotes. Returns how many such
+// are at hand after the first `size` of the value.
+static size_t measure_plain(const struct json_reader *reader, size_t size, bool *in_string)
+{
+	static const bool is_special[256] = {
+		[0] = true,   ['\n'] = true, ['\\'] = true, ['['] = true,
+		[']'] = true, ['{'] = true,  ['}'] = true
+	};
+	struct bytes rest =
+		bytes_slice(reader->window, reader->at + size, LIMIT_STORED_ITEM_SIZE - size);
+	size_t count = 0, quotes = 0;
+
+	for (; count < rest.size && !is_special[rest.data[count]]; count++)
+		quotes += rest.data[count] == '"';
+	*in_string ^= quotes % 2;
+	return count;
+}
+
 // The size of the next value, found from its quotes and brackets alone. What is not to be kept is
 // passed over at once, and so has no limit.
 static size_t measure_value(struct json_reader *reader, bool keep)
@@ -162,6 +180,9 @@ static size_t measure_value(struct json_reader *reader, bool keep)
 	if (peek_token(reader) == EOF)
 		return fail(reader, "it is cut short");
 	for (;; has_started = true) {
+		if (depth && !is_escaped)
+			*(keep ? &size : &reader->at) += measure_plain(reader, size, &in_string);
+
 		int c = peek(reader, size);
 		bool is_delimiter = c == EOF || c == ',' || c == ':' || c == '}' || c == ']';
 
