@@ -5,6 +5,8 @@
 #define SMALL_SEGMENT (256 * KIB)
 // Of a module's data, with the .bss after it.
 #define MODULE_DATA (8 * MIB)
+// Of a JIT's code, or a library's: the JVM has all mapped files dumped. Its code cache is smaller.
+#define DUMPED_CODE (256 * MIB)
 // A segment that goes on for longer than this above a stack pointer is a heap with coroutines.
 #define DEEPEST_STACK (64 * MIB)
 #define COROUTINE_STACK (256 * KIB)
@@ -64,8 +66,10 @@ static void want_segment(struct wanted *wanted, const struct core *core,
 {
 	uint64_t start = segment->range.start;
 
-	if (segment->dumped <= SMALL_SEGMENT || (segment->flags & PF_X))
-		want(wanted, segment, 0, MODULE_DATA);
+	if (segment->flags & PF_X)
+		want(wanted, segment, 0, DUMPED_CODE);
+	else if (segment->dumped <= SMALL_SEGMENT)
+		want(wanted, segment, 0, SMALL_SEGMENT);
 	else if (core_mapping_at(core, start) || core_mapping_at(core, start - 1))
 		want(wanted, segment, 0,
 		     segment->dumped <= MODULE_DATA ? MODULE_DATA : SMALL_SEGMENT);

@@ -230,6 +230,21 @@ static void only_a_read_of_what_was_skipped_needs_a_scratch_file(void **state)
 	finish(&reading);
 }
 
+static void large_code_is_kept_by_the_first_pass(void **state)
+{
+	AUTO_FREE uint8_t *pages = numbered_pages(40 * MIB);
+	struct fake_core fake = new_fake(EM_X86_64);
+	struct reading reading;
+
+	fake_core_thread(&fake, 1, SIGSEGV, HEAP, STACK);
+	add_memory(&fake, HEAP, 40 * MIB, (struct bytes){ pages, 40 * MIB });
+	vec_last(&fake.segments)->flags = PF_R | PF_X;
+	assert_heap_matches(read_fake(&reading, &fake, 0, read_compressed),
+			    (struct bytes){ pages, 40 * MIB });
+	assert_int_equal(reading.scratch_count, 0);
+	finish(&reading);
+}
+
 static void what_was_skipped_is_absent_without_a_scratch_file(void **state)
 {
 	AUTO_FREE uint8_t *pages = numbered_pages(32 * MIB);
@@ -298,6 +313,7 @@ int main(void)
 		cmocka_unit_test(more_segments_than_the_elf_header_can_count),
 		cmocka_unit_test(too_many_threads_are_refused),
 		cmocka_unit_test(only_a_read_of_what_was_skipped_needs_a_scratch_file),
+		cmocka_unit_test(large_code_is_kept_by_the_first_pass),
 		cmocka_unit_test(what_was_skipped_is_absent_without_a_scratch_file),
 		cmocka_unit_test(a_large_gcore_is_decompressed_once),
 		cmocka_unit_test(damage_gives_a_core_or_a_reason),
