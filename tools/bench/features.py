@@ -27,17 +27,29 @@ def stored(bench: Bench, *arguments: Word) -> Path:
 
 
 def inputs(bench: Bench) -> Table:
-    def file_and_pipe(path: Path) -> list[str]:
-        jobs = [bench.job(path, evidence=INLINED), bench.job("-", evidence=INLINED, piped=path)]
+    get = bench.workloads.get
+
+    def alone(tool: str, path: Path) -> str:
+        return duration(bench.timer.repeated(Job([tool, "-t", path])))
+
+    def file_and_pipe(path: Path, *options: Word, evidence: str = INLINED) -> list[str]:
+        jobs = [
+            bench.job(*options, path, evidence=evidence),
+            bench.job(*options, "-", evidence=evidence, piped=path),
+        ]
         return [cost(bench.timer.settled(job)) for job in jobs]
 
     def core(name: str, tool: str | None) -> list[str]:
-        small, large = (bench.workloads.get(workloads.every_form, heap) / name for heap in (0, 200))
-        alone = duration(bench.timer.repeated(Job([tool, "-t", large]))) if tool else ""
-        return [*file_and_pipe(small), *file_and_pipe(large), alone]
+        small, large = (get(workloads.every_form, heap) / name for heap in (0, 200))
+        return [*file_and_pipe(small), *file_and_pipe(large), alone(tool, large) if tool else ""]
+
+    def real(make: Callable[[], Path]) -> list[str]:
+        original = make()
+        core = get(workloads.archived, original) / "crash"
+        options = search_options(original)
+        return ["", "", *file_and_pipe(core, *options, evidence=".c:"), alone("zstd", core)]
 
     def report() -> list[str]:
-        get = bench.workloads.get
         cells = []
         for folder in (get(workloads.server), get(workloads.server, threads=2000)):
             cells += file_and_pipe(stored(bench, *ALL_AS_JSON, folder / "crash"))
@@ -50,6 +62,9 @@ def inputs(bench: Bench) -> Table:
             "plain": partial(core, "crash", None),
             "gcore": partial(core, "crash.gcore", None),
             **{tool: partial(core, f"crash.{tool}", tool) for tool in workloads.COMPRESSORS},
+            "zstd, java": partial(real, lambda: get(real_programs.java)),
+            "zstd, ceph": partial(real, lambda: get(real_programs.ceph)),
+            "zstd, 1,000 Python threads": partial(real, lambda: get(real_programs.python, 1000)),
             "stored report": report,
         },
     )

@@ -70,6 +70,11 @@ def compressed(folder: Path, heap: int) -> None:
     (folder / "packed").replace(folder / "crash")
 
 
+def archived(folder: Path, original: Path) -> None:
+    """Has only the original's `crash`, as systemd-coredump would store it."""
+    compress(original / "crash", "zstd", folder / "crash")
+
+
 def every_form(folder: Path, heap: int) -> None:
     """Adds `crash.TOOL` for each compressor, and `crash.gcore`."""
     server(folder, heap=heap)
