@@ -4,14 +4,16 @@
 #include "image/cfi.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
+#include "files/elf_shell.h"
 #include "image/cfi_cost.h"
 
 // The largest real entries are a few hundred KiB.
 #define LIMIT_ENTRY_SIZE MIB
 // A register that the entry does not mention appears to be held in this one, which no ABI has.
 #define UNMENTIONED 16383
+// Two lengths, two ids, and an instruction of five bytes for each slot and the return address.
+#define ROOM_FOR_ADDITIONS (16 + 5 * (REG_SLOTS + 1))
 
 struct writer {
 	uint8_t *data;
@@ -32,11 +34,6 @@ static void put(struct writer *out, uint64_t value, size_t size)
 	out->size += size;
 }
 
-static void put_word(struct writer *out, uint64_t value)
-{
-	put(out, value, out->format.word_size);
-}
-
 static void put_two_byte_uleb(struct writer *out, uint64_t value)
 {
 	put(out, 0x80 | (value & 0x7f), 1);
@@ -55,88 +52,27 @@ static uint64_t column_of(const struct arch *arch, int slot)
 	return slot == REG_EXTRA ? arch->extra_column : (uint64_t)slot;
 }
 
-// Returns the address at which the section must lie for relative pointers to hold.
-static uint64_t put_eh_frame(struct writer *out, const struct arch *arch, const struct fde *fde)
+static struct shell_section write_eh_frame(const struct arch *arch, const struct fde *fde,
+					   uint8_t *data)
 {
-	struct writer length = *out;
-	size_t start = out->size;
+	struct writer out = { data, 0, arch->format }, length = out;
 
-	put(out, 0, 8); // length and id
-	put_bytes(out, fde->cie_preamble);
+	put(&out, 0, 8); // length and id
+	put_bytes(&out, fde->cie_preamble);
 	for (int slot = 0; slot <= REG_EXTRA; slot++)
-		put_unmentioned(out, column_of(arch, slot));
-	put_unmentioned(out, fde->return_column);
-	put_bytes(out, fde->cie_instructions);
-	put(&length, out->size - start - 4, 4);
+		put_unmentioned(&out, column_of(arch, slot));
+	put_unmentioned(&out, fde->return_column);
+	put_bytes(&out, fde->cie_instructions);
+	put(&length, out.size - 4, 4);
 
-	put(out, 4 + fde->body.size, 4);
-	put(out, out->size - start, 4); // back to the CIE
-	uint64_t vaddr = fde->body_vaddr - (out->size - start);
+	put(&out, 4 + fde->body.size, 4);
+	put(&out, out.size, 4); // back to the CIE
 
-	put_bytes(out, fde->body);
-	return vaddr;
-}
+	// The entry keeps its address, so that its relative pointers hold.
+	uint64_t vaddr = fde->body_vaddr - out.size;
 
-static void put_section_header(struct writer *out, GElf_Shdr header)
-{
-	put(out, header.sh_name, 4);
-	put(out, header.sh_type, 4);
-	put_word(out, 0); // flags
-	put_word(out, header.sh_addr);
-	put_word(out, header.sh_offset);
-	put_word(out, header.sh_size);
-	put(out, 0, 8);	  // link and info
-	put_word(out, 1); // alignment
-	put_word(out, 0); // entry size
-}
-
-static void put_file_header(struct writer *out, const struct arch *arch, size_t sections_offset)
-{
-	bool is_64 = arch->format.word_size == 8;
-	uint8_t ident[EI_NIDENT] = ELFMAG;
-
-	ident[EI_CLASS] = is_64 ? ELFCLASS64 : ELFCLASS32;
-	ident[EI_DATA] = arch->format.big_endian ? ELFDATA2MSB : ELFDATA2LSB;
-	ident[EI_VERSION] = EV_CURRENT;
-	put_bytes(out, (struct bytes){ ident, sizeof(ident) });
-	put(out, ET_EXEC, 2);
-	put(out, arch->machine, 2);
-	put(out, EV_CURRENT, 4);
-	put_word(out, 0); // entry point
-	put_word(out, 0); // program headers
-	put_word(out, sections_offset);
-	put(out, 0, 4); // flags
-	put(out, is_64 ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr), 2);
-	put(out, 0, 4); // size and count of program headers
-	put(out, is_64 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr), 2);
-	put(out, 3, 2); // sections
-	put(out, 2, 2); // the one with their names
-}
-
-// The caller frees `data`.
-static struct writer write_file(const struct arch *arch, const struct fde *fde, size_t entries_size)
-{
-	static const uint8_t names[] = "\0.eh_frame";
-	const size_t room_for_the_rest = KIB;
-	struct writer header = { NEW_ARRAY(uint8_t, entries_size + room_for_the_rest), 0,
-				 arch->format };
-	struct writer out = { header.data, sizeof(Elf64_Ehdr), arch->format };
-	GElf_Shdr frames = { .sh_name = 1, .sh_type = SHT_PROGBITS, .sh_offset = out.size };
-
-	frames.sh_addr = put_eh_frame(&out, arch, fde);
-	frames.sh_size = out.size - frames.sh_offset;
-
-	GElf_Shdr strings = { .sh_type = SHT_STRTAB,
-			      .sh_offset = out.size,
-			      .sh_size = sizeof(names) };
-
-	put_bytes(&out, (struct bytes){ names, sizeof(names) });
-	out.size = roundup(out.size, sizeof(uint64_t));
-	put_file_header(&header, arch, out.size);
-	put_section_header(&out, (GElf_Shdr){ 0 });
-	put_section_header(&out, frames);
-	put_section_header(&out, strings);
-	return out;
+	put_bytes(&out, fde->body);
+	return (struct shell_section){ ".eh_frame", { data, out.size }, vaddr };
 }
 
 struct compiler {
@@ -298,11 +234,11 @@ const struct rule *cfi_compile(const struct arch *arch, const struct fde *fde, u
 
 	if (size > LIMIT_ENTRY_SIZE || !cfi_is_affordable(fde, arch->format))
 		return NULL;
-	elf_version(EV_CURRENT);
 
-	struct writer file = write_file(arch, fde, size);
-	Elf *elf = elf_memory((char *)file.data, file.size);
-	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
+	AUTO_FREE uint8_t *data = NEW_ARRAY(uint8_t, size + ROOM_FOR_ADDITIONS);
+	struct shell_section section = write_eh_frame(arch, fde, data);
+	struct elf_shell *shell = elf_shell_open(arch->machine, arch->format, &section, 1);
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf_shell_handle(shell));
 	struct compiler compiler = { .arch = arch, .arena = arena };
 	const struct rule *rule = NULL;
 
@@ -311,7 +247,6 @@ const struct rule *cfi_compile(const struct arch *arch, const struct fde *fde, u
 		free(compiler.frame);
 	}
 	dwarf_cfi_end(cfi);
-	elf_end(elf);
-	free(file.data);
+	elf_shell_close(shell);
 	return rule;
 }
