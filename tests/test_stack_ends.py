@@ -2,7 +2,7 @@
 
 import pytest
 
-from cores import build, crash
+from cores import build, crash, run
 from product import frame_of, functions, report
 
 
@@ -42,3 +42,17 @@ def test_a_constructor_is_called_from_the_start_of_the_loader(tmp_path, machine)
     thread = report(crash(tmp_path, program))["threads"][0]
     assert (functions(thread)[0], thread["stop_reason"]) == ("fault", "outermost")
     assert {frame["trust"] for frame in thread["frames"][1:]} == {"cfi"}
+
+
+@pytest.mark.parametrize("machine", ["-m64", "-m32"])
+def test_a_thread_that_has_not_run_has_one_frame(tmp_path, machine):
+    program = build(tmp_path / "births", "births.c", flags=("-O2", machine))
+    # The first birth shows where the second will start.
+    steps = ["catch syscall clone", "run", "set $born = $pc", "delete", "break between", "continue"]
+    steps += ["break *$born if $eax == 0", "continue", "gcore made"]
+    script = [word for step in steps for word in ("-ex", step)]
+    run("gdb", "-nx", "-batch", *script, program, cwd=tmp_path)
+    threads = report(tmp_path / "made")["threads"]
+    made = threads[0]
+    assert (functions(made), made["stop_reason"]) == (["clone"], "outermost")
+    assert {thread["stop_reason"] for thread in threads} == {"outermost"}

@@ -5,6 +5,7 @@
 // Start-up code is a few instructions around its call.
 #define LONGEST_START_CODE 128
 #define MOST_INSTRUCTIONS_TO_EXIT 8
+#define MOST_INSTRUCTIONS_TO_CHILD_CALL 32
 
 static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct point point)
 {
@@ -79,4 +80,46 @@ enum proposal propose_first_frame(struct step *step, UNUSED struct position *ret
 				 starts_thread(step->unwinder, site->point);
 	}
 	return site->is_start ? PROPOSE_OUTERMOST : PROPOSE_NOTHING;
+}
+
+static bool returns_to_first_frame(struct unwinder *unwinder, uint64_t addr)
+{
+	uint64_t pc = arch_plain(unwinder->arch, addr);
+	struct point point = { .pc = pc, .mode = (uint8_t)(addr - pc) };
+	const struct rule *rule = site_at(&unwinder->sites, point)->rule;
+
+	return rule ? rule->return_address.kind == RECOVER_UNDEFINED
+		    : starts_thread(unwinder, point);
+}
+
+// Whether some way through the next few instructions leads to the call of a thread's function.
+static bool leads_to_thread(struct unwinder *unwinder, uint64_t addr, unsigned *left)
+{
+	struct insn insn;
+
+	for (; *left && code_decode(unwinder->process, addr, &insn); addr += insn.length) {
+		--*left;
+		if (insn.flow == FLOW_CALL)
+			return insn.is_indirect &&
+			       returns_to_first_frame(unwinder, addr + insn.length);
+		if (insn.flow == FLOW_BRANCH && leads_to_thread(unwinder, insn.target, left))
+			return true;
+		if (insn.is_system_call || (insn.flow != FLOW_NEXT && insn.flow != FLOW_BRANCH))
+			break;
+	}
+	return false;
+}
+
+// A thread that has not yet run stands in the clone() of its maker, but on an empty stack.
+enum proposal propose_new_thread(struct step *step, UNUSED struct position *ret)
+{
+	const struct position *callee = step->callee;
+	unsigned left = MOST_INSTRUCTIONS_TO_CHILD_CALL;
+	uint64_t result;
+	bool is_new = callee->frame.trust == TRUST_CONTEXT &&
+		      regs_get(&callee->regs, step->unwinder->arch->result, &result) &&
+		      result == 0 &&
+		      leads_to_thread(step->unwinder, point_code(callee->site->point), &left);
+
+	return is_new ? PROPOSE_OUTERMOST : PROPOSE_NOTHING;
 }

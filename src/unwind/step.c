@@ -9,9 +9,9 @@
 #define FRAMES_TO_CLEAR_A_RETURN 4
 
 static enum proposal (*const methods[])(struct step *step, struct position *ret) = {
-	propose_signal,	       propose_runtime,	   propose_table,	propose_bad_call,
-	propose_first_frame,   propose_analysis,   propose_call_target, propose_doubtful_analysis,
-	propose_frame_pointer, propose_resumption,
+	propose_new_thread,	   propose_signal,	  propose_runtime,    propose_table,
+	propose_bad_call,	   propose_first_frame,	  propose_analysis,   propose_call_target,
+	propose_doubtful_analysis, propose_frame_pointer, propose_resumption,
 };
 
 void position_init(struct unwinder *unwinder, struct position *position, enum trust trust,

@@ -60,6 +60,7 @@ enum proposal propose_table(struct step *step, struct position *ret);
 enum proposal propose_bad_call(struct step *step, struct position *ret);
 
 // first_frame.c
+enum proposal propose_new_thread(struct step *step, struct position *ret);
 enum proposal propose_first_frame(struct step *step, struct position *ret);
 
 // guess.c: where the code or a convention suggests it.
