@@ -130,7 +130,8 @@ static const char *find_clone_suffix(const char *name)
 					     "__uniq",	 "abi0" };
 
 	for (const char *dot = strchr(name, '.'); dot; dot = strchr(dot + 1, '.')) {
-		if (dot == name)
+		// Rust's older scheme writes ".." for "::".
+		if (dot == name || dot[-1] == '.')
 			continue;
 		if (dot[1] && strspn(dot, ".0123456789") == strlen(dot) && dot == strchr(name, '.'))
 			return dot;

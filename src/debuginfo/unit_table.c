@@ -3,6 +3,9 @@
 #include "debuginfo/saved_index.h"
 #include "debuginfo/unit.h"
 
+// Entries for the many files with less .debug_info would only push better ones out of the cache.
+#define WORTH_SAVING (256 * KIB)
+
 struct unit_list {
 	bool is_loaded;
 	code_ranges ranges;
@@ -154,7 +157,10 @@ static const struct code_range *search(struct debuginfo *info, struct unit_list 
 				       void (*collect)(struct debuginfo *, code_ranges *),
 				       uint64_t vaddr)
 {
-	const struct saved_index saved = { info->main.elf, name, 0, { SAVED_PART(&list->ranges) } };
+	bool is_large = sections_peek(info->main.sections, SECTION_INFO).size >= WORTH_SAVING;
+	const struct saved_index saved = {
+		is_large ? info->main.elf : NULL, name, 0, { SAVED_PART(&list->ranges) }
+	};
 
 	if (!list->is_loaded && !saved_index_load(info, &saved)) {
 		collect(info, &list->ranges);

@@ -19,6 +19,7 @@ static void symbols_lose_what_is_not_their_name(UNUSED void **state)
 		{ "_ZN4core9panicking5panic17h0123456789abcdefE.llvm.42", "core::panicking::panic",
 		  ".llvm.42" },
 		{ "_RNvNtCs1234_5names4shop5trade", "names::shop::trade", "" },
+		{ "_ZN19_$LT$a..cold..B$GT$1f17h0123456789abcdefE", "<a::cold::B>::f", "" },
 		{ "main.init.0", "main.init.0", "" },
 		{ "example.com/m@v1.2/p.F", "example.com/m@v1.2/p.F", "" },
 		{ "_Znot_a_name", "_Znot_a_name", "" },
