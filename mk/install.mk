@@ -19,7 +19,7 @@ INSTALLED_DATA := \
 install: $(BUILD)/corewalk
 	install -D -m 755 $< $(INSTALLED_PROGRAM)
 	install -D -m 644 packaging/corewalk.service.in $(INSTALLED_UNIT)
-	sed -i 's|@BINDIR@|$(BINDIR)|' $(INSTALLED_UNIT)
+	sed -i 's|@BINDIR@|$(BINDIR)|; s|@PREFIX@|$(PREFIX)|' $(INSTALLED_UNIT)
 	set -e; for file in $(INSTALLED_DATA); do \
 		install -D -m 644 "$${file%:*}" "$(DESTDIR)$(PREFIX)/$${file#*:}"; \
 	done

@@ -61,6 +61,7 @@ def test_install_and_uninstall(tmp_path):
     }
     unit = (prefix / "lib/systemd/system/corewalk.service").read_text()
     assert "\nExecStart=/opt/tools/bin/corewalk watch\n" in unit
+    assert "systemd-sysusers /opt/tools/lib/sysusers.d/corewalk.conf\n" in unit
     assert cores.run(prefix / "bin/corewalk", "--version").startswith("corewalk ")
     make("uninstall", *variables)
     assert not [file for file in stage.rglob("*") if file.is_file()]
@@ -70,6 +71,13 @@ def test_versions_agree():
     version = corewalk("--version").stdout.decode().split()[1]
     assert (PACKAGING / "debian/changelog").read_text().startswith(f"corewalk ({version}) ")
     assert re.search("^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1] == version
+
+
+def test_package_is_built_with_the_libraries_that_the_checkout_needs():
+    control = (PACKAGING / "debian/control").read_text()
+    listed = (ROOT / "tools/packages/build.txt").read_text()
+    needed = set(re.findall(r"^\S+-dev\b", listed, re.M)) - {"libc6-dev"}
+    assert set(re.findall(r"\S+-dev\b", control)) == needed
 
 
 def test_manual_page_describes_each_option(documented):
