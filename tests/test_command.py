@@ -216,6 +216,14 @@ def test_it_runs_under_qemu_user(ledger_core):
     assert emulated == corewalk(ledger_core).stdout.decode()
 
 
+def test_it_runs_in_an_old_container(tmp_path, ledger_core):
+    runtime = cores.build(tmp_path / "runtime", "old_container.c", link=["-lseccomp"])
+    cold = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+    done = subprocess.run([runtime, COREWALK, ledger_core], env=cold, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert done.stdout == corewalk(ledger_core).stdout
+
+
 def test_the_cache_folder_is_private_and_optional(tmp_path, ledger_core):
     at_home = {"XDG_CACHE_HOME": "", "HOME": str(tmp_path)}
     folder = tmp_path / ".cache/corewalk"

@@ -1,11 +1,13 @@
 // Each deed is done in a child twice: freely, which must work, and confined, which must not.
 #include "unit.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <linux/landlock.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -29,13 +31,14 @@ enum needs {
 	ROOT = 4,
 	NO_SANITIZER = 8,
 	POSSIBLE = 16, // skipped where it fails even freely
+	NOT_ROOT = 32, // root first becomes a stranger
 };
 
 struct deed {
 	const char *name;
 	bool (*attempt)(void);
 	unsigned needs;
-	bool is_allowed, as_stranger;
+	bool is_allowed, as_stranger, on_old_kernel;
 };
 
 // A process of the test's own, for the deeds that need a victim.
@@ -89,6 +92,11 @@ static bool map_too_much(void)
 static bool map_shared_memory(void)
 {
 	return map(2 * MEMORY, PROT_WRITE, MAP_SHARED);
+}
+
+static bool map_a_stack(void)
+{
+	return map(2 * MEMORY, PROT_WRITE, MAP_PRIVATE | MAP_GROWSDOWN);
 }
 
 static bool map_a_vast_core(void)
@@ -209,13 +217,15 @@ static const struct deed deeds[] = {
 	REFUSED(map_too_much, SECCOMP | NO_SANITIZER), // qemu-user ignores the limit too
 	REFUSED(raise_memory_limit, SECCOMP | NO_SANITIZER),
 	REFUSED(map_shared_memory, SECCOMP),
+	REFUSED(map_a_stack, SECCOMP),
 	REFUSED(make_memory_file, SECCOMP),
-	REFUSED(stay_dumpable, SECCOMP | POSSIBLE),
+	REFUSED(stay_dumpable, SECCOMP | NOT_ROOT | POSSIBLE),
 	REFUSED(keep_privileges, ROOT),
 #ifdef __x86_64__
 	REFUSED(call_as_i386, SECCOMP | POSSIBLE),
 #endif
 	{ "a_stranger_cannot_read_private_files", read_private_file, ROOT, .as_stranger = true },
+	{ "an_old_kernel_refuses_sockets_too", open_ip_socket, SECCOMP, .on_old_kernel = true },
 	ALLOWED(read_private_file, ROOT),
 	ALLOWED(read_file, 0),
 	ALLOWED(map_a_vast_core, 0),
@@ -231,8 +241,9 @@ static bool is_met(unsigned needs)
 	bool has_seccomp = syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0,
 				   &(uint32_t){ SECCOMP_RET_ERRNO }) == 0;
 
-	return !(needs & ~(POSSIBLE | (has_landlock ? LANDLOCK : 0) | (has_seccomp ? SECCOMP : 0) |
-			   (geteuid() == 0 ? ROOT : 0) | (is_sanitized() ? 0 : NO_SANITIZER)));
+	return !(needs & ~(POSSIBLE | NOT_ROOT | (has_landlock ? LANDLOCK : 0) |
+			   (has_seccomp ? SECCOMP : 0) | (geteuid() == 0 ? ROOT : 0) |
+			   (is_sanitized() ? 0 : NO_SANITIZER)));
 }
 
 static int remove_entry(const char *path, const struct stat *status UNUSED, int type UNUSED,
@@ -262,6 +273,20 @@ static pid_t start_bystander(void)
 	return pid;
 }
 
+// Linux before 4.17 refuses the flag that confine() gives to seccomp().
+static bool imitate_old_kernel(void)
+{
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+
+	return seccomp_rule_add(filter, SCMP_ACT_ERRNO(EINVAL), SYS_seccomp, 0) == 0 &&
+	       seccomp_load(filter) == 0;
+}
+
+static bool stop_being_root(void)
+{
+	return geteuid() != 0 || (setuid(STRANGER) == 0 && prctl(PR_SET_DUMPABLE, 1, 0, 0, 0) == 0);
+}
+
 static _Noreturn void act(const struct deed *deed, const char *folder, bool is_confined)
 {
 	struct identity stranger = { STRANGER, STRANGER };
@@ -271,6 +296,8 @@ static _Noreturn void act(const struct deed *deed, const char *folder, bool is_c
 	if (chdir(folder) < 0 || chmod(".", 0755) < 0 || mkdir("cache", 0700) < 0 ||
 	    close(creat("file", 0644)) < 0 || close(creat("private", 0600)) < 0 ||
 	    (geteuid() == 0 && chown("private", STRANGER + 1, STRANGER + 1) < 0) ||
+	    (deed->on_old_kernel && !imitate_old_kernel()) ||
+	    ((deed->needs & NOT_ROOT) && !stop_being_root()) ||
 	    (is_confined && !confine(&confinement, &error)))
 		_exit(2);
 	_exit(deed->attempt() ? 0 : 1);

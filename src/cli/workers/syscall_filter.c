@@ -10,6 +10,7 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/util.h"
@@ -116,7 +117,8 @@ static void emit_conditions(struct program *program)
 		{ SYS_openat, 2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC, REFUSE },
 		{ SYS_openat, 2, O_ACCMODE, O_ACCMODE, REFUSE },
 		{ SYS_openat, 0, 0, 0, SECCOMP_RET_ALLOW },
-		// The memory limit does not count shared memory.
+		// The memory limit does not count shared memory, or a stack.
+		{ SYS_mmap, 3, MAP_GROWSDOWN, MAP_GROWSDOWN, REFUSE },
 		{ SYS_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, REFUSE },
 		{ SYS_mmap, 2, PROT_EXEC, 0, SECCOMP_RET_ALLOW },
 		{ SYS_mprotect, 2, PROT_EXEC, 0, SECCOMP_RET_ALLOW },
@@ -149,10 +151,12 @@ bool syscall_filter_install(bool for_sanitizer)
 
 	struct sock_fprog whole = { program.count, program.steps };
 
-	// Without the flag, kernels before 5.16 slow the process down to guard it from its own
-	// code.
+	// The flag spares the process a slow guard against its own code, which is the default
+	// before Linux 5.16. Kernels before 4.17 refuse the flag but take the filter.
 	if (syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &whole) ==
 	    0)
+		return true;
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &whole, 0, 0) == 0)
 		return true;
 	return errno == ENOSYS || errno == EINVAL;
 }
