@@ -12,6 +12,11 @@ int host_open_scratch(const struct host *host)
 	return host->open_scratch ? host->open_scratch(host->context) : -ENOSYS;
 }
 
+int host_open_private(const struct host *host, const char *path)
+{
+	return host->open_private ? host->open_private(host->context, path) : -EACCES;
+}
+
 void host_progress(const struct host *host, const char *activity, uint64_t done, uint64_t total)
 {
 	if (host->progress)

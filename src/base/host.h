@@ -14,6 +14,7 @@ struct host {
 	void *context;
 	int (*download)(void *context, enum download_kind kind, struct bytes build_id);
 	int (*open_scratch)(void *context);
+	int (*open_private)(void *context, const char *path);
 	void (*progress)(void *context, const char *activity, uint64_t done, uint64_t total);
 	bool (*enter_debuginfo)(void *context, const char *path);
 	void (*leave_debuginfo)(void *context, const char *path);
@@ -25,6 +26,10 @@ int host_download(const struct host *host, enum download_kind kind, struct bytes
 
 // An empty, unlinked file that the caller closes, or a negative errno.
 int host_open_scratch(const struct host *host);
+
+// For a file that the analysis may not open: a descriptor that the caller closes, if the host lends
+// it that file, or a negative errno.
+int host_open_private(const struct host *host, const char *path);
 
 // Says what long work is under way; `total` is 0 if unknown. Cheap enough to call for each MiB.
 void host_progress(const struct host *host, const char *activity, uint64_t done, uint64_t total);

@@ -87,6 +87,10 @@ static void try_place(struct search *search, struct place place)
 	}
 
 	int fd = result < 0 ? result : place_open(place);
+
+	if (fd == -EACCES)
+		fd = host_open_private(search->finder->host, name);
+
 	struct elf_file *file = fd < 0 ? NULL : elf_file_open(fd, name);
 
 	if (file)

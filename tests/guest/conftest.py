@@ -23,6 +23,7 @@ def programs(tmp_path_factory):
     for name in ("genuine", "impostor"):
         link = [f"-DCULPRIT={name}", f"-Wl,--build-id=0x{'5a' * 20}"]
         cores.build(folder / name, HERE / "crasher.c", link=link)
+    shutil.copy(HERE / "serve.sh", folder)
     return folder
 
 

@@ -57,10 +57,10 @@ def system(suite):
 
 
 def dependencies(suite, package):
-    """The packages of this host's release that the guest lacks for installing `package`."""
+    """The packages of this host's release that the guest lacks for `package` and its downloads."""
     status = system(suite) / "root/var/lib/dpkg/status"
     folder = CACHE / suite / "dependencies"
-    wanted = cores.run("dpkg-deb", "--field", package, "Depends").strip()
+    wanted = cores.run("dpkg-deb", "--field", package, "Depends").strip() + ", libdebuginfod1"
     with cached(folder, wanted.encode() + status.read_bytes()) as stale:
         if stale:
             for old in folder.glob("*.deb"):

@@ -55,14 +55,33 @@ def test_crash_of_a_service_gets_a_report_and_a_journal_entry(host):
     assert modes.split() == ["root:700", "root:700", "root:600"]
 
 
-@pytest.mark.parametrize("user, path", [("alice", "/home/alice/own"), ("root", "/tmp/temporary")])
-def test_programs_under_home_and_tmp_get_names(host, user, path):
-    host.run(f"install -o {user} /payload/crasher {path}")
+@pytest.mark.parametrize(
+    "user, path", [("alice", "/home/alice/own"), ("root", "/tmp/temporary"), ("root", "/root/own")]
+)
+def test_private_programs_under_home_and_tmp_get_names(host, user, path):
+    host.run(f"install -m 700 -o {user} /payload/crasher {path}")
     report = host.report(host.crash(path, user))
     assert_complete(report)
     system = report["system"]
     assert system["uid"] == UIDS[user]
     assert (system["package_name"], system["package_version"]) == ("crasher-tools", "1.2-3")
+
+
+def test_debuginfod_supplies_a_program_that_is_gone(host):
+    serve = f"/bin/bash /payload/serve.sh {'5a' * 20} /payload/genuine"
+    listen = "systemd-socket-activate --listen 127.0.0.1:8002 --accept --inetd"
+    host.run(f"systemd-run --unit server {listen} {serve}")
+    host.wait_until("grep ':1F42 .* 0A ' /proc/net/tcp")
+    settings = ["PrivateNetwork=no", "Environment=DEBUGINFOD_URLS=http://127.0.0.1:8002"]
+    with host.service_settings(*settings):
+        with host.stopped():
+            host.run("cp /payload/genuine /tmp/gone")
+            pid = host.crash("/tmp/gone", "bob")
+            host.run("rm /tmp/gone")
+        report = host.report(pid)
+    host.run("systemctl stop server")
+    assert "genuine" in functions(report["threads"][0])
+    assert host.output(f"stat -c %U /var/cache/corewalk/{UIDS['bob']}/debuginfod") == "bob"
 
 
 def test_hostile_program_name_stays_text(host):
@@ -104,7 +123,7 @@ def test_truncated_core(host):
 
 def test_core_stored_in_the_journal(host):
     with host.coredump_settings("Storage=journal"):
-        pid = host.crash(user="bob")
+        pid = host.crash()
     (dump,) = host.journal(DUMP_ID, f"COREDUMP_PID={pid}", fields=["COREDUMP_FILENAME"])
     assert "COREDUMP_FILENAME" not in dump
     assert_complete(host.report(pid))

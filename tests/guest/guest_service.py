@@ -52,6 +52,18 @@ def test_crash_of_the_worker_starts_no_loop(host):
     assert host.journal(DUMP_ID, "COREDUMP_UNIT=corewalk.service", fields=["_UID"]) == []
 
 
+def test_stuck_analysis_holds_up_no_other_user(host):
+    host.run("cp /payload/crasher /usr/local/bin/stuck")
+    with host.held_worker("/usr/local/bin/stuck", "alice") as (stuck, worker):
+        # Else it would give up on the worker after a minute.
+        host.run(f"kill -STOP {host.process_status(worker)['PPid'][0]}")
+        passing = host.crash(user="bob")
+        assert_reported(host, passing)
+        host.run("systemctl restart corewalk")
+    host.wait_until_caught_up()
+    host.announcements([stuck, passing])
+
+
 def test_lost_cursor_repeats_nothing(host):
     state = f"ls -i {REPORTS}; journalctl -q {REPORT_ID} | wc -l"
     host.wait_until_caught_up()
@@ -76,12 +88,9 @@ def test_full_disk(host):
 
 
 def test_crash_loop_is_counted(host):
-    folder = "/run/systemd/system/corewalk.service.d"
-    lines = "[Service] ExecStart= 'ExecStart=corewalk watch --keep-repeats 2'"
-    host.run(f"mkdir {folder}; printf '%s\\n' {lines} >{folder}/test.conf")
-    host.run("systemctl daemon-reload; systemctl restart corewalk")
-    pids = host.crash_all([("alice", "/payload/genuine assert")] * 5)
-    fingerprint = host.announcements(pids, ["COREWALK_FINGERPRINT"])[0]["COREWALK_FINGERPRINT"]
+    with host.service_settings("ExecStart=", "ExecStart=corewalk watch --keep-repeats 2"):
+        pids = host.crash_all([("alice", "/payload/genuine assert")] * 5)
+        fingerprint = host.announcements(pids, ["COREWALK_FINGERPRINT"])[0]["COREWALK_FINGERPRINT"]
     kept = host.output(f"ls {REPORTS}/*.{fingerprint}.*").split()
     assert sorted(host.read_report(path)["system"]["occurrences"] for path in kept) == [1, 4]
 
@@ -151,7 +160,7 @@ def test_purge_leaves_nothing(host):
 
 def test_service_from_make_install(host):
     host.run("journalctl --rotate; journalctl --vacuum-size=1; userdel corewalk")
-    host.run("rm -rf /run/systemd/system/corewalk.service.d; cp -r /payload/stage/usr/local /usr")
+    host.run("cp -r /payload/stage/usr/local /usr")
     host.run("systemctl daemon-reload; systemctl enable --now corewalk")
     assert_reported(host, host.crash())
     assert host.output(f"readlink /proc/{host.main_pid()}/exe") == "/usr/local/bin/corewalk"

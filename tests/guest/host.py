@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shlex
 
 import product
 from guest.machine import wait_for
@@ -90,6 +91,17 @@ class Host:
             yield
         finally:
             self.run("systemctl start corewalk")
+
+    @contextlib.contextmanager
+    def service_settings(self, *settings):
+        folder = "/run/systemd/system/corewalk.service.d"
+        restart = "systemctl daemon-reload; systemctl restart corewalk"
+        lines = shlex.join(["[Service]", *settings])
+        self.run(f"mkdir {folder}; printf '%s\\n' {lines} >{folder}/test.conf; {restart}")
+        try:
+            yield
+        finally:
+            self.run(f"rm -r {folder}; {restart}")
 
     @contextlib.contextmanager
     def coredump_settings(self, *settings):

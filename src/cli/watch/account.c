@@ -58,11 +58,14 @@ struct account account_choose(uid_t uid, bool core_is_users_own, const struct id
 {
 	const struct passwd *user = getpwuid(uid);
 	bool as_user = core_is_users_own && is_ordinary(uid);
-	struct identity identity = as_user ? identity_of(uid, user, arena) : *dedicated;
+	struct identity crashed_user = identity_of(uid, user, arena);
+	struct identity identity = as_user ? crashed_user : *dedicated;
 	// Build-ids can be copied, so even the dedicated user has a cache for each user's crashes.
 	const char *folder =
 		arena_printf(arena, CACHE_ROOT "/%u%s", uid, as_user ? "" : "." DEDICATED_USER);
 
 	// Anyone who may run containers has thousands of nameless uids to fill the disk with.
-	return (struct account){ identity, user && make_cache(folder, &identity) ? folder : NULL };
+	if (!user || !make_cache(folder, &identity))
+		folder = NULL;
+	return (struct account){ identity, crashed_user, !as_user, folder };
 }

@@ -4,7 +4,9 @@
 #include "cli/workers/confine.h"
 
 struct account {
-	struct identity identity;
+	struct identity identity; // of the worker
+	struct identity crashed_user;
+	bool is_dedicated;	  // else the two are the same
 	const char *cache_folder; // NULL for none
 };
 

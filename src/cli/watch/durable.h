@@ -1,5 +1,5 @@
 // Replaces a file so that a kill or a power cut leaves the old content or the new. A folder has one
-// writer. Both functions set errno when they fail.
+// writer at a time. Both functions set errno when they fail.
 #pragma once
 
 #include "base/util.h"

@@ -3,22 +3,19 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
-#include <sysexits.h>
 #include <time.h>
 
 #include "cli/message.h"
 #include "cli/watch/durable.h"
-#include "cli/watch/journal.h"
+#include "cli/watch/entry.h"
+#include "cli/watch/queue.h"
 #include "cli/watch/wakeup.h"
+#include "cli/workers/channel.h"
 
-// Times that an entry may kill its recorder. Then its core is left out, and then the entry.
-#define LIMIT_DEATHS 3
-#define LIMIT_RETRY_SECONDS 30U
+#define LIMIT_UNREADABLE_JOURNAL_SECONDS 10 // the complaint itself would end the sleep
 #define LIMIT_SECONDS_BETWEEN_PRUNES 3600
 #define LIMIT_CURSOR_LENGTH 512 // systemd's are about 130 bytes
 
@@ -27,10 +24,9 @@
 struct follower {
 	const struct recorder *recorder;
 	int cursors;
-	struct journal_place place;
+	struct queue queue;
+	struct journal_place place;	  // of the last entry that was queued
 	char cursor[LIMIT_CURSOR_LENGTH]; // what `place` points to
-	unsigned retry_seconds;
-	time_t pruned;
 };
 
 // A file that is missing or empty gives NULL.
@@ -66,15 +62,13 @@ static void enter_boot(struct follower *follower, const struct journal_place *st
 }
 
 // A cursor that is not saved only costs time: entries that have their report are passed over.
-static void advance(struct follower *follower, const char *cursor)
+static void save_place(void *context, const struct journal_place *place)
 {
-	struct bytes text = { (const uint8_t *)cursor, strlen(cursor) };
+	const struct follower *follower = context;
+	struct bytes text = { (const uint8_t *)place->cursor, strlen(place->cursor) };
 
-	snprintf(follower->cursor, sizeof(follower->cursor), "%s", cursor);
-	follower->place.cursor = follower->cursor;
-	follower->retry_seconds = 0;
 	if (!durable_stage(follower->cursors, text) ||
-	    !durable_commit(follower->cursors, follower->place.boot_id))
+	    !durable_commit(follower->cursors, place->boot_id))
 		message("cannot save the place in the journal: %m");
 }
 
@@ -89,82 +83,83 @@ static void prune(const struct recorder *recorder)
 		message("%s", error.message);
 }
 
-static int record_and_prune(const struct follower *follower, const char *cursor, bool with_core)
+// The listing can be large, and would stay in the heap of the idle service.
+static void prune_in_child(const struct recorder *recorder)
 {
-	const struct recorder *recorder = follower->recorder;
-	struct journal_place place = follower->place;
+	pid_t child = fork();
+
+	if (child == 0) {
+		prune(recorder);
+		_exit(0);
+	}
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+}
+
+static bool record_and_prune(void *context, const struct journal_place *place, bool with_core)
+{
+	const struct follower *follower = context;
 	struct error error;
-
-	place.cursor = cursor;
-
-	bool done = !cursor || record_entry(recorder, &place, with_core, &error);
+	bool done = record_entry(follower->recorder, place, with_core, &error);
 
 	if (!done)
 		message("%s; will try again", error.message);
-	prune(recorder);
-	return done ? EX_OK : EX_TEMPFAIL;
+	prune(follower->recorder);
+	return done;
 }
 
-// Records the entry at `cursor`, if that is not NULL, and prunes. Returns the exit status, or -1
-// for a signal. Each entry has a process of its own, so that a worker inherits no memory of another
-// user's crash and the idle service stays small.
-static int run_recorder(struct follower *follower, const char *cursor, bool with_core)
+static uid_t read_crashed_user(const struct libsystemd *sd, const struct journal_place *place)
 {
-	pid_t parent = getpid();
-	pid_t child = fork();
-	int status;
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	CLEANUP(journal_deinit) struct journal journal;
+	struct error error;
 
+	if (journal_init_at(&journal, sd, place, &error) != JOURNAL_FOUND)
+		return NO_UID;
+
+	struct entry entry = entry_read(&journal, &arena);
+
+	return entry.origin == ORIGIN_FORGED ? NO_UID : entry.uid;
+}
+
+// Looking for one field unpacks others, such as the environment. A child does it, since every later
+// worker would inherit this process's heap.
+static uid_t crashed_user(const struct libsystemd *sd, const struct journal_place *place)
+{
+	AUTO_CLOSE int channel = -1;
+	pid_t child = channel_fork(&channel);
+	uid_t uid;
+
+	if (child < 0)
+		return NO_UID;
 	if (child == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		if (getppid() != parent)
-			_exit(EX_TEMPFAIL);
-		_exit(record_and_prune(follower, cursor, with_core));
+		uid = read_crashed_user(sd, place);
+		channel_send(channel, &uid, sizeof(uid), NULL, 0);
+		_exit(0);
 	}
-	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
-		message("cannot run a process: %m");
-		return EX_TEMPFAIL;
-	}
-	follower->pruned = time(NULL);
-	return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+	if (!channel_receive(channel, &uid, sizeof(uid), NULL, 0))
+		uid = NO_UID;
+	TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return uid;
 }
 
-// False if the entry must be tried again later.
-static bool record(struct follower *follower, const char *cursor)
-{
-	for (unsigned deaths = 0; deaths <= LIMIT_DEATHS; deaths++) {
-		int status = run_recorder(follower, cursor, deaths < LIMIT_DEATHS);
-
-		if (status == EX_OK || status == EX_TEMPFAIL)
-			return status == EX_OK;
-		message("the process that was recording a crash died");
-	}
-	message("gave up on the journal entry %s", cursor);
-	return true;
-}
-
-static void back_off(struct follower *follower)
-{
-	follower->retry_seconds = MIN(2 * follower->retry_seconds + 1, LIMIT_RETRY_SECONDS);
-	sleep(follower->retry_seconds);
-}
-
-// Records the boot's entries until none is left. False if the journal cannot be read.
+// Queues the boot's entries until none is left. False if the journal cannot be read.
 static bool catch_up(struct follower *follower)
 {
+	const struct libsystemd *sd = &follower->recorder->sd;
+
 	for (;;) {
 		AUTO_FREE char *next = NULL;
 		struct error error;
-		enum journal_result result =
-			journal_next_dump(&follower->recorder->sd, &follower->place, &next, &error);
+		enum journal_result result = journal_next_dump(sd, &follower->place, &next, &error);
 
 		if (result == JOURNAL_FAILED)
 			message("%s", error.message);
 		if (result != JOURNAL_FOUND)
 			return result == JOURNAL_ABSENT;
-		if (record(follower, next))
-			advance(follower, next);
-		else
-			back_off(follower);
+		snprintf(follower->cursor, sizeof(follower->cursor), "%s", next);
+		follower->place.cursor = follower->cursor;
+		queue_add(&follower->queue, &follower->place, crashed_user(sd, &follower->place));
 	}
 }
 
@@ -207,8 +202,15 @@ static bool catch_up_on_other_boots(struct follower *follower, const struct jour
 
 void follow_journal(const struct recorder *recorder, int cursors, struct error *error)
 {
-	struct follower follower = { .recorder = recorder, .cursors = cursors };
+	struct follower follower = {
+		.recorder = recorder,
+		.cursors = cursors,
+		.queue = { .record = record_and_prune,
+			   .advance = save_place,
+			   .context = &follower },
+	};
 	struct journal_place current;
+	time_t pruned = 0;
 
 	if (!find_current_boot(&current, error) ||
 	    !catch_up_on_other_boots(&follower, &current, error))
@@ -218,9 +220,14 @@ void follow_journal(const struct recorder *recorder, int cursors, struct error *
 		AUTO_CLOSE int wakeup = wakeup_open();
 
 		if (!catch_up(&follower))
-			back_off(&follower);
-		if (llabs(time(NULL) - follower.pruned) > LIMIT_SECONDS_BETWEEN_PRUNES)
-			run_recorder(&follower, NULL, false);
-		wakeup_wait(wakeup);
+			sleep(LIMIT_UNREADABLE_JOURNAL_SECONDS);
+		if (llabs(time(NULL) - pruned) > LIMIT_SECONDS_BETWEEN_PRUNES) {
+			prune_in_child(recorder);
+			pruned = time(NULL);
+		}
+		if (follower.queue.tasks.count)
+			queue_work(&follower.queue);
+		else
+			wakeup_wait(wakeup);
 	}
 }

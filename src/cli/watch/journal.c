@@ -115,7 +115,12 @@ enum journal_result journal_init_at(struct journal *journal, const struct libsys
 
 	int code = open_at(journal, place);
 
-	return result_of(code > 0 ? is_at_cursor(journal, place) : code, error);
+	// A file that is rotated just as the folder is listed can be missed.
+	if (code <= 0 || !is_at_cursor(journal, place)) {
+		journal_deinit(journal);
+		code = open_at(journal, place);
+	}
+	return result_of(code, error);
 }
 
 void journal_deinit(struct journal *journal)

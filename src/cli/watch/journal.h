@@ -37,7 +37,8 @@ enum journal_result journal_next_dump(const struct libsystemd *sd,
 				      const struct journal_place *place, char **ret,
 				      struct error *error);
 
-// At the entry of the place's cursor. The caller deinits `journal`, whatever the result.
+// At the entry of the place's cursor, or else at the next: that is the same entry if a flush to
+// disk has changed its cursor. The caller deinits `journal`, whatever the result.
 enum journal_result journal_init_at(struct journal *journal, const struct libsystemd *sd,
 				    const struct journal_place *place, struct error *error);
 void journal_deinit(struct journal *journal);

@@ -1,8 +1,10 @@
 #include "cli/watch/record.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include "cli/folders.h"
@@ -82,6 +84,15 @@ static bool announce(struct crash *crash, const char *name, const struct report_
 static bool publish(struct crash *crash, struct bytes json, const char *fingerprint,
 		    const char *cause, const char *summary, struct error *error)
 {
+	// Recorders take turns here. A lock belongs to an open file, so each opens the folder anew.
+	AUTO_CLOSE int turn = openat(crash->recorder->folder, ".", O_RDONLY | O_CLOEXEC);
+
+	if (turn < 0 || flock(turn, LOCK_EX) < 0)
+		return error_set(error, "cannot lock the reports: %m");
+	// Two can have come to one entry, if one of them found its own vacuumed.
+	if (journal_has_announced(&crash->recorder->sd, crash->entry.id))
+		return true;
+
 	struct report_key key = key_of(crash, fingerprint);
 	const char *name = archive_add(&crash->archive, &key, json, error);
 
@@ -170,6 +181,8 @@ static bool analyze_and_publish(struct crash *crash, struct error *error)
 		.context = crash,
 		.identity = &account.identity,
 		.cache_folder = account.cache_folder,
+		.private_program = account.is_dedicated ? crash->entry.executable : NULL,
+		.program_user = &account.crashed_user,
 		.seconds = recorder->seconds,
 		.memory = recorder->memory,
 	};
@@ -197,22 +210,20 @@ static void open_core(struct crash *crash, const struct journal *journal)
 		error_set(&crash->no_core, "systemd-coredump stored no core");
 }
 
-static bool load(struct crash *crash, const struct journal_place *place, bool with_core,
-		 struct error *error)
+static enum journal_result load(struct crash *crash, const struct journal_place *place,
+				bool with_core, struct error *error)
 {
 	CLEANUP(journal_deinit) struct journal journal;
 	enum journal_result result = journal_init_at(&journal, &crash->recorder->sd, place, error);
 
-	if (result == JOURNAL_ABSENT)
-		error_set(error, "an entry left the journal while it was being read");
 	if (result != JOURNAL_FOUND)
-		return false;
+		return result;
 	crash->entry = entry_read(&journal, &crash->arena);
 	if (!with_core)
 		error_set(&crash->no_core, "corewalk was killed each time it tried the core");
 	else if (crash->entry.origin != ORIGIN_FORGED)
 		open_core(crash, &journal);
-	return true;
+	return result;
 }
 
 bool record_entry(const struct recorder *recorder, const struct journal_place *place,
@@ -221,11 +232,16 @@ bool record_entry(const struct recorder *recorder, const struct journal_place *p
 	CLEANUP(crash_deinit) struct crash crash = { .recorder = recorder, .dump.fd = -1 };
 
 	crash.disk_was_full = disk_is_full(recorder);
-	if (!load(&crash, place, with_core, error))
-		return false;
+
+	enum journal_result result = load(&crash, place, with_core, error);
+
+	if (result == JOURNAL_ABSENT)
+		message("a core-dump entry was vacuumed before its turn came");
+	if (result != JOURNAL_FOUND)
+		return result == JOURNAL_ABSENT;
 	if (crash.entry.origin == ORIGIN_FORGED ||
 	    (crash.entry.origin == ORIGIN_UNPROVEN && crash.dump.fd < 0)) {
-		message("ignored a core-dump entry that systemd-coredump did not write");
+		message("ignored a core-dump entry that cannot be shown to be systemd-coredump's");
 		return true;
 	}
 	if (journal_has_announced(&recorder->sd, crash.entry.id))

@@ -40,7 +40,7 @@ static const char help[] =
 static const struct recorder defaults = {
 	.folder_path = REPORT_FOLDER,
 	.limits = { .age = 90 * DAY, .size = 256 * MIB, .repeats = 50 },
-	.seconds = 600, // less than by hand, because other crashes wait
+	.seconds = 600, // less than by hand, because the user's other crashes wait
 };
 
 static const struct option options[] = {

@@ -9,6 +9,7 @@
 #include "cli/folders.h"
 #include "cli/workers/channel.h"
 #include "cli/workers/download.h"
+#include "cli/workers/opener.h"
 
 // With no sign of progress. The longest silent step on a real core takes a few seconds.
 #define LIMIT_STALL_SECONDS 60
@@ -58,6 +59,20 @@ static int start_downloader(struct warden *warden)
 	return channel;
 }
 
+// A descriptor or a negative errno. A request has only a kind, so a worker cannot choose a file.
+static int open_for_worker(struct warden *warden, enum worker_message_kind kind)
+{
+	const struct worker_settings *settings = warden->settings;
+
+	if (kind == WORKER_NEEDS_SCRATCH)
+		return scratch_file_open();
+	if (kind == WORKER_NEEDS_DOWNLOADER)
+		return start_downloader(warden);
+	if (kind == WORKER_NEEDS_PROGRAM && settings->private_program)
+		return opener_open_program(settings->private_program, settings->program_user);
+	return -EINVAL;
+}
+
 #define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
 
 enum warden_event warden_serve(struct warden *warden, struct worker_message *ret)
@@ -65,9 +80,7 @@ enum warden_event warden_serve(struct warden *warden, struct worker_message *ret
 	if (!channel_receive(warden->channel, ret, sizeof(*ret), NULL, 0))
 		return EVENT_DEAD;
 	if (ret->kind != WORKER_DONE) {
-		channel_answer(warden->channel, ret->kind == WORKER_NEEDS_SCRATCH
-							? scratch_file_open()
-							: start_downloader(warden));
+		channel_answer(warden->channel, open_for_worker(warden, ret->kind));
 		return EVENT_NONE;
 	}
 	TERMINATE(ret->digest.fingerprint);

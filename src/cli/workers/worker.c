@@ -1,5 +1,6 @@
 #include "cli/workers/worker.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -31,14 +32,27 @@ static int ask_parent(const struct worker *worker, enum worker_message_kind kind
 	return channel_ask(worker->channel, &request, sizeof(request));
 }
 
-static int open_scratch(void *context)
+static int ask_parent_in_turn(struct worker *worker, enum worker_message_kind kind)
 {
-	struct worker *worker = context;
-
 	pthread_mutex_lock(&worker->channel_lock);
-	int fd = ask_parent(worker, WORKER_NEEDS_SCRATCH);
+	int fd = ask_parent(worker, kind);
 	pthread_mutex_unlock(&worker->channel_lock);
 	return fd;
+}
+
+static int open_scratch(void *context)
+{
+	return ask_parent_in_turn(context, WORKER_NEEDS_SCRATCH);
+}
+
+static int open_private(void *context, const char *path)
+{
+	struct worker *worker = context;
+	const char *program = worker->settings->private_program;
+
+	if (!program || strcmp(path, program) != 0)
+		return -EACCES;
+	return ask_parent_in_turn(worker, WORKER_NEEDS_PROGRAM);
 }
 
 static int download(void *context, enum download_kind kind, struct bytes build_id)
@@ -271,6 +285,7 @@ void worker_run(const struct worker_settings *settings, int channel, struct boar
 			.context = &worker,
 			.download = download_is_enabled() ? download : NULL,
 			.open_scratch = open_scratch,
+			.open_private = open_private,
 			.progress = post_progress,
 			.enter_debuginfo = enter_debuginfo,
 			.leave_debuginfo = leave_debuginfo,

@@ -24,6 +24,10 @@ struct worker_settings {
 	const char *cache_folder;	 // exists and belongs to the workers' user; else no cache
 	unsigned seconds;		 // for one attempt at a core
 	uint64_t memory;		 // bytes
+
+	// The program that crashed, or NULL. If a worker may not open it, this user does so for it.
+	const char *private_program;
+	const struct identity *program_user;
 };
 
 // What a caller can know of a report without parsing it. Unknown is "" or 0.
@@ -51,6 +55,7 @@ enum worker_message_kind {
 	WORKER_DONE,
 	WORKER_NEEDS_SCRATCH,
 	WORKER_NEEDS_DOWNLOADER,
+	WORKER_NEEDS_PROGRAM,
 };
 
 // From the worker.
