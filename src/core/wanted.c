@@ -3,6 +3,10 @@
 
 // Segments up to this size hold headers, globals and runtimes' small allocations.
 #define SMALL_SEGMENT (256 * KIB)
+// Unless those of about one size add up to this: they are then the pages of a heap, as in V8.
+#define PAGED_HEAP (32 * MIB)
+// No heap has pages as small as this, and CPython keeps each thread's frames in such a segment.
+#define TINY_SEGMENT (32 * KIB)
 // Of a module's data, with the .bss after it.
 #define MODULE_DATA (8 * MIB)
 // Of a JIT's code, or a library's: the JVM has all mapped files dumped. Its code cache is smaller.
@@ -18,6 +22,7 @@
 
 struct wanted {
 	VEC(struct range) offsets;
+	uint64_t bytes_by_class[65];
 };
 
 // `from` and `size` count within the segment.
@@ -61,6 +66,18 @@ static void want_thread(struct wanted *wanted, const struct core *core,
 		want_stack(wanted, core, thread->thread_pointer);
 }
 
+// Sizes within a factor of two share a class.
+static unsigned size_class(uint64_t size)
+{
+	return size <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(size - 1);
+}
+
+static bool is_heap_page(const struct wanted *wanted, const struct core_segment *segment)
+{
+	return segment->dumped > TINY_SEGMENT &&
+	       wanted->bytes_by_class[size_class(segment->dumped)] > PAGED_HEAP;
+}
+
 static void want_segment(struct wanted *wanted, const struct core *core,
 			 const struct core_segment *segment)
 {
@@ -68,7 +85,7 @@ static void want_segment(struct wanted *wanted, const struct core *core,
 
 	if (segment->flags & PF_X)
 		want(wanted, segment, 0, DUMPED_CODE);
-	else if (segment->dumped <= SMALL_SEGMENT)
+	else if (segment->dumped <= SMALL_SEGMENT && !is_heap_page(wanted, segment))
 		want(wanted, segment, 0, SMALL_SEGMENT);
 	else if (core_mapping_at(core, start) || core_mapping_at(core, start - 1))
 		want(wanted, segment, 0,
@@ -80,6 +97,8 @@ uint64_t core_unpack(struct core *core, const struct core_layout *layout)
 	struct wanted wanted = { 0 };
 	uint64_t on_main_stack;
 
+	vec_for_each(segment, &core->segments)
+		wanted.bytes_by_class[size_class(segment->dumped)] += segment->dumped;
 	vec_for_each(segment, &core->segments)
 		want_segment(&wanted, core, segment);
 	vec_for_each(thread, &core->threads)

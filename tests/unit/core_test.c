@@ -245,6 +245,25 @@ static void large_code_is_kept_by_the_first_pass(void **state)
 	finish(&reading);
 }
 
+static void a_heap_of_small_segments_is_skipped(void **state)
+{
+	AUTO_FREE uint8_t *pages = numbered_pages(256 * KIB);
+	struct fake_core fake = new_fake(EM_X86_64);
+	struct reading reading;
+
+	fake_core_thread(&fake, 1, SIGSEGV, 0, 0);
+	for (uint64_t i = 0; i < 400; i++)
+		add_memory(&fake, HEAP + i * MIB, 256 * KIB, (struct bytes){ pages, 256 * KIB });
+	add_memory(&fake, HEAP + 400 * MIB, 64 * KIB, (struct bytes){ pages, 64 * KIB });
+
+	struct core *core = read_fake(&reading, &fake, 0, read_compressed);
+
+	assert_false(core_is_at_hand(core, HEAP + 399 * MIB));
+	assert_true(core_is_at_hand(core, HEAP + 400 * MIB));
+	assert_int_equal(reading.scratch_count, 0);
+	finish(&reading);
+}
+
 static void what_was_skipped_is_absent_without_a_scratch_file(void **state)
 {
 	AUTO_FREE uint8_t *pages = numbered_pages(32 * MIB);
@@ -314,6 +333,7 @@ int main(void)
 		cmocka_unit_test(too_many_threads_are_refused),
 		cmocka_unit_test(only_a_read_of_what_was_skipped_needs_a_scratch_file),
 		cmocka_unit_test(large_code_is_kept_by_the_first_pass),
+		cmocka_unit_test(a_heap_of_small_segments_is_skipped),
 		cmocka_unit_test(what_was_skipped_is_absent_without_a_scratch_file),
 		cmocka_unit_test(a_large_gcore_is_decompressed_once),
 		cmocka_unit_test(damage_gives_a_core_or_a_reason),
