@@ -1,14 +1,15 @@
 // Which parts of a compressed core a report is likely to read.
 #include "core/reader.h"
 
-// Segments up to this size hold headers, globals and runtimes' small allocations.
-#define SMALL_SEGMENT (256 * KIB)
+// Segments up to this size hold headers, globals, and the small heaps of threads and runtimes.
+#define SMALL_SEGMENT (2 * MIB)
 // Unless those of about one size add up to this: they are then the pages of a heap, as in V8.
-#define PAGED_HEAP (32 * MIB)
+#define PAGED_HEAP (16 * MIB)
 // No heap has pages as small as this, and CPython keeps each thread's frames in such a segment.
 #define TINY_SEGMENT (32 * KIB)
-// Of a module's data, with the .bss after it.
+// Of a module's data, with the .bss after it. Of a larger mapping, only the start is wanted.
 #define MODULE_DATA (8 * MIB)
+#define MAPPING_START (256 * KIB)
 // Of a JIT's code, or a library's: the JVM has all mapped files dumped. Its code cache is smaller.
 #define DUMPED_CODE (256 * MIB)
 // A segment that goes on for longer than this above a stack pointer is a heap with coroutines.
@@ -72,6 +73,24 @@ static unsigned size_class(uint64_t size)
 	return size <= 1 ? 0 : 64 - (unsigned)__builtin_clzll(size - 1);
 }
 
+// Stacks are left out, or a few threads would make all segments of their size look like a heap.
+static void add_up_classes(struct wanted *wanted, const struct core *core)
+{
+	AUTO_FREE bool *is_stack = NEW_ARRAY(bool, core->segments.count);
+	const struct core_segment *stack;
+	uint64_t sp;
+
+	vec_for_each(thread, &core->threads) {
+		if (regs_get(&thread->regs, core->arch->sp, &sp) &&
+		    (stack = core_segment_at(core, sp)))
+			is_stack[stack - core->segments.items] = true;
+	}
+	vec_for_each(segment, &core->segments) {
+		if (!is_stack[segment - core->segments.items])
+			wanted->bytes_by_class[size_class(segment->dumped)] += segment->dumped;
+	}
+}
+
 static bool is_heap_page(const struct wanted *wanted, const struct core_segment *segment)
 {
 	return segment->dumped > TINY_SEGMENT &&
@@ -89,7 +108,7 @@ static void want_segment(struct wanted *wanted, const struct core *core,
 		want(wanted, segment, 0, SMALL_SEGMENT);
 	else if (core_mapping_at(core, start) || core_mapping_at(core, start - 1))
 		want(wanted, segment, 0,
-		     segment->dumped <= MODULE_DATA ? MODULE_DATA : SMALL_SEGMENT);
+		     segment->dumped <= MODULE_DATA ? MODULE_DATA : MAPPING_START);
 }
 
 uint64_t core_unpack(struct core *core, const struct core_layout *layout)
@@ -97,8 +116,7 @@ uint64_t core_unpack(struct core *core, const struct core_layout *layout)
 	struct wanted wanted = { 0 };
 	uint64_t on_main_stack;
 
-	vec_for_each(segment, &core->segments)
-		wanted.bytes_by_class[size_class(segment->dumped)] += segment->dumped;
+	add_up_classes(&wanted, core);
 	vec_for_each(segment, &core->segments)
 		want_segment(&wanted, core, segment);
 	vec_for_each(thread, &core->threads)
