@@ -5,26 +5,32 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <linux/net.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "base/util.h"
 
-// All are 64-bit and little-endian, which the list and the offsets of arguments rely on.
-#if defined(__x86_64__)
-#define HOST_AUDIT_ARCH AUDIT_ARCH_X86_64
-#elif defined(__aarch64__)
-#define HOST_AUDIT_ARCH AUDIT_ARCH_AARCH64
-#elif defined(__riscv) && __riscv_xlen == 64
-#define HOST_AUDIT_ARCH AUDIT_ARCH_RISCV64
+// Where registers are 32 bits wide, the C library uses the forms that take 64-bit offsets.
+#ifdef SYS_mmap2
+#define CALL_MMAP SYS_mmap2
+#define CALL_FCNTL SYS_fcntl64
 #else
-#error "there is no list of system calls for this host"
+#define CALL_MMAP SYS_mmap
+#define CALL_FCNTL SYS_fcntl
 #endif
+
+#ifdef __s390__
+#define CLONE_FLAGS_ARGUMENT 1
+#else
+#define CLONE_FLAGS_ARGUMENT 0
+#endif
+
+#define LOW_HALF (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0)
 
 #define REFUSE (SECCOMP_RET_ERRNO | ENOSYS)
 
@@ -32,8 +38,8 @@
 static const uint16_t allowed[] = {
 	// Reading.
 	SYS_read, SYS_readv, SYS_pread64, SYS_preadv, SYS_lseek, SYS_close, SYS_dup,
-	SYS_fstat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_fstatfs, SYS_faccessat,
-	SYS_faccessat2, SYS_readlinkat, SYS_getdents64, SYS_getcwd, SYS_fadvise64, SYS_readahead,
+	SYS_statx, SYS_statfs, SYS_fstatfs, SYS_faccessat,
+	SYS_faccessat2, SYS_readlinkat, SYS_getdents64, SYS_getcwd, SYS_readahead,
 	// Writing, which Landlock keeps inside the cache.
 	SYS_write, SYS_writev, SYS_pwrite64, SYS_pwritev, SYS_ftruncate, SYS_fallocate, SYS_fsync,
 	SYS_fdatasync, SYS_flock, SYS_mkdirat, SYS_linkat, SYS_unlinkat, SYS_renameat2,
@@ -48,6 +54,29 @@ static const uint16_t allowed[] = {
 	// Facts.
 	SYS_getpid, SYS_gettid, SYS_getuid, SYS_geteuid, SYS_getgid, SYS_getegid, SYS_sysinfo,
 	SYS_getrandom, SYS_clock_gettime, SYS_clock_nanosleep,
+	// What only some hosts have.
+#ifdef SYS_newfstatat
+	SYS_fstat, SYS_newfstatat,
+#endif
+#ifdef SYS_fadvise64
+	SYS_fadvise64,
+#endif
+#ifdef SYS__llseek
+	SYS__llseek,
+#endif
+#ifdef SYS_statfs64
+	SYS_statfs64, SYS_fstatfs64,
+#endif
+#ifdef SYS_sigreturn
+	SYS_sigreturn,
+#endif
+#ifdef SYS_fstat64 // 32-bit hosts
+	SYS_fstat64, SYS_fstatat64, SYS_ftruncate64, SYS_futex_time64, SYS_clock_gettime64,
+	SYS_clock_nanosleep_time64,
+#endif
+#ifdef SYS_getuid32
+	SYS_getuid32, SYS_geteuid32, SYS_getgid32, SYS_getegid32, SYS_ugetrlimit,
+#endif
 #ifdef SYS_renameat
 	SYS_renameat,
 #endif
@@ -102,7 +131,8 @@ static void emit_allowed(struct program *program, const uint16_t *calls, size_t 
 static void emit_condition(struct program *program, const struct condition *condition)
 {
 	emit(program, BPF_JMP | BPF_JEQ, condition->call, 0, 5);
-	emit_load(program, offsetof(struct seccomp_data, args) + 8UL * condition->argument);
+	emit_load(program,
+		  offsetof(struct seccomp_data, args) + 8UL * condition->argument + LOW_HALF);
 	emit(program, BPF_ALU | BPF_AND, condition->mask, 0, 0);
 	emit(program, BPF_JMP | BPF_JEQ, condition->value, 0, 1);
 	emit(program, BPF_RET, condition->verdict, 0, 0);
@@ -117,16 +147,24 @@ static void emit_conditions(struct program *program)
 		{ SYS_openat, 2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC, REFUSE },
 		{ SYS_openat, 2, O_ACCMODE, O_ACCMODE, REFUSE },
 		{ SYS_openat, 0, 0, 0, SECCOMP_RET_ALLOW },
+#ifdef __s390__
+		// Its arguments are in memory, where a filter cannot see them.
+		{ SYS_mmap, 0, 0, 0, SECCOMP_RET_ALLOW },
+#endif
+#ifdef SYS_socketcall
+		{ SYS_socketcall, 0, UINT32_MAX, SYS_SENDMSG, SECCOMP_RET_ALLOW },
+		{ SYS_socketcall, 0, UINT32_MAX, SYS_RECVMSG, SECCOMP_RET_ALLOW },
+#endif
 		// The memory limit does not count shared memory, or a stack.
-		{ SYS_mmap, 3, MAP_GROWSDOWN, MAP_GROWSDOWN, REFUSE },
-		{ SYS_mmap, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, REFUSE },
-		{ SYS_mmap, 2, PROT_EXEC, 0, SECCOMP_RET_ALLOW },
+		{ CALL_MMAP, 3, MAP_GROWSDOWN, MAP_GROWSDOWN, REFUSE },
+		{ CALL_MMAP, 3, MAP_SHARED | MAP_ANONYMOUS, MAP_SHARED | MAP_ANONYMOUS, REFUSE },
+		{ CALL_MMAP, 2, PROT_EXEC, 0, SECCOMP_RET_ALLOW },
 		{ SYS_mprotect, 2, PROT_EXEC, 0, SECCOMP_RET_ALLOW },
-		{ SYS_clone, 0, CLONE_THREAD, CLONE_THREAD, SECCOMP_RET_ALLOW },
+		{ SYS_clone, CLONE_FLAGS_ARGUMENT, CLONE_THREAD, CLONE_THREAD, SECCOMP_RET_ALLOW },
 		{ SYS_tgkill, 0, UINT32_MAX, (uint32_t)getpid(), SECCOMP_RET_ALLOW },
 		// F_DUPFD to F_GETFL. Other commands can direct a signal at any process.
-		{ SYS_fcntl, 1, ~3U, 0, SECCOMP_RET_ALLOW },
-		{ SYS_fcntl, 1, UINT32_MAX, F_DUPFD_CLOEXEC, SECCOMP_RET_ALLOW },
+		{ CALL_FCNTL, 1, ~3U, 0, SECCOMP_RET_ALLOW },
+		{ CALL_FCNTL, 1, UINT32_MAX, F_DUPFD_CLOEXEC, SECCOMP_RET_ALLOW },
 		// Only its own limits, which it cannot raise.
 		{ SYS_prlimit64, 0, UINT32_MAX, 0, SECCOMP_RET_ALLOW },
 	};
@@ -140,7 +178,7 @@ bool syscall_filter_install(bool for_sanitizer)
 	struct program program = { 0 };
 
 	emit_load(&program, offsetof(struct seccomp_data, arch));
-	emit(&program, BPF_JMP | BPF_JEQ, HOST_AUDIT_ARCH, 1, 0);
+	emit(&program, BPF_JMP | BPF_JEQ, seccomp_arch_native(), 1, 0);
 	emit(&program, BPF_RET, REFUSE, 0, 0);
 	emit_load(&program, offsetof(struct seccomp_data, nr));
 	emit_allowed(&program, allowed, ARRAY_SIZE(allowed));
