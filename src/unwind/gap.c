@@ -2,7 +2,7 @@
 #include "base/limits.h"
 #include "unwind/evidence.h"
 
-#define FARTHEST_FIRST_CALL 1024
+#define FARTHEST_FIRST_CALLS 1024
 #define MOST_ARGUMENT_BYTES 64
 
 struct resumption {
@@ -49,17 +49,11 @@ static struct resumption try_slot(struct step *step, uint64_t slot)
 	return best;
 }
 
-// The size of a function's frame at the first call in its code, or 0.
-static uint64_t frame_size_of(struct unwinder *unwinder, uint64_t entry)
+// The size of a function's frame at one of its calls, or 0.
+static uint64_t frame_size_at(struct unwinder *unwinder, uint64_t entry, uint64_t return_address)
 {
-	struct insn insn = { .flow = FLOW_NEXT };
-	struct point point = { .pc = entry };
-
-	while (insn.flow != FLOW_CALL && point.pc - entry < FARTHEST_FIRST_CALL &&
-	       code_decode(unwinder->process, point.pc, &insn))
-		point.pc += insn.length;
-
-	const struct finding *finding = analysis_from_entry(unwinder->analysis, entry, point);
+	const struct finding *finding = analysis_from_entry(unwinder->analysis, entry,
+							    (struct point){ .pc = return_address });
 	const struct recovery *cfa =
 		finding->count ? &finding->rules[finding->count - 1]->cfa : NULL;
 
@@ -69,12 +63,21 @@ static uint64_t frame_size_of(struct unwinder *unwinder, uint64_t entry)
 }
 
 // Whether the call leads to a function whose frame is just what lies between the smashed one and
-// sp.
+// sp. Its first call may come in mid-prologue, as i386's for its own address does.
 static bool callee_fills_gap(struct step *step, struct site *site, uint64_t sp)
 {
 	const struct call *call = site_call(&step->unwinder->sites, site);
-	uint64_t size = call && call->target ? frame_size_of(step->unwinder, call->target) : 0;
+	uint64_t entry = call ? call->target : 0, addr = entry, size = 0;
+	struct insn insn;
 
+	for (int calls = 0; entry && calls < 2 && addr - entry < FARTHEST_FIRST_CALLS &&
+			    code_decode(step->unwinder->process, addr, &insn);) {
+		addr += insn.length;
+		if (insn.flow == FLOW_CALL) {
+			size = MAX(size, frame_size_at(step->unwinder, entry, addr));
+			calls++;
+		}
+	}
 	return size && sp - step->smashed_end - size <= MOST_ARGUMENT_BYTES;
 }
 
