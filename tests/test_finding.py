@@ -237,3 +237,22 @@ def test_copies_of_one_build_do_not_mix_in_a_batch(crash, tmp_path):
     lines = corewalk("triage", "--format", "ndjson", *copies).stdout.splitlines()
     innermost = [functions(json.loads(line)["threads"][0])[0] for line in lines]
     assert innermost == [None, "store_inline"] * 4
+
+
+@pytest.mark.parametrize("version", ["-gdwarf-4", "-gdwarf-5"])
+@pytest.mark.parametrize("cc", cores.COMPILERS)
+def test_dwo_files_are_found_in_a_sysroot_and_by_search(tmp_path, cc, version):
+    flags = ("-O2", version, "-gsplit-dwarf", "-c")
+    unit = cores.build(tmp_path / "build/unit.o", "ledger.c", cc=cc, flags=flags)
+    program = cores.build(tmp_path / "run/ledger", unit, cc=cc)
+    core = cores.crash(program.parent, program)
+    root = tmp_path / "root"
+    for file in program, unit.with_suffix(".dwo"):
+        put(file, root / file.relative_to("/"))
+    cores.build(unit, "leftovers.c", cc=cc, flags=flags)
+
+    def innermost(*options):
+        return functions(report(core, *options)["threads"][0])[0]
+
+    assert innermost() == innermost("--search", unit.parent) == "post_entry"
+    assert innermost("--search", tmp_path) == innermost("--sysroot", root) == "add_amount"

@@ -21,7 +21,7 @@ static struct range code_range_of(const struct elf_file *file)
 	return code;
 }
 
-static void open_supplement(struct debuginfo *info, struct finder *finder)
+static void open_supplement(struct debuginfo *info)
 {
 	struct elf_section link;
 
@@ -34,7 +34,7 @@ static void open_supplement(struct debuginfo *info, struct finder *finder)
 
 	if (build_id.size)
 		info->supplement_elf =
-			finder_find_supplement(finder, info->main.elf, path, build_id);
+			finder_find_supplement(info->finder, info->main.elf, path, build_id);
 	if (!info->supplement_elf) {
 		debuginfo_add_note(
 			info,
@@ -51,12 +51,13 @@ struct debuginfo *debuginfo_open(const struct elf_file *file, struct finder *fin
 {
 	struct debuginfo *info = NEW(struct debuginfo);
 
+	info->finder = finder;
 	info->cache = cache;
 	info->host = host;
 	info->main.elf = file;
 	info->main.sections = sections_open(file, cache, host);
 	info->code = code_range_of(file);
-	open_supplement(info, finder);
+	open_supplement(info);
 	return info;
 }
 
@@ -70,6 +71,7 @@ void debuginfo_close(struct debuginfo *info)
 	}
 	units_close(info);
 	dwarf_end(info->skeletons);
+	free(info->stand_in_strings);
 	unit_table_close(info->unit_table);
 	sections_close(info->main.sections);
 	sections_close(info->supplement.sections);

@@ -5,15 +5,11 @@
 #include <elfutils/libdw.h>
 
 #include "files/elf_file.h"
-
-struct view_section {
-	const char *name;
-	struct bytes bytes; // inflated; must outlive the view
-};
+#include "files/elf_shell.h"
 
 // `like` gives the machine and byte format. NULL if libdw finds the sections of no use.
-struct dwarf_view *dwarf_view_open(const struct elf_file *like, const struct view_section *sections,
-				   size_t count);
+struct dwarf_view *dwarf_view_open(const struct elf_file *like,
+				   const struct shell_section *sections, size_t count);
 void dwarf_view_close(struct dwarf_view *view);
 
 Dwarf *dwarf_view_handle(const struct dwarf_view *view);

@@ -32,6 +32,7 @@ struct unit {
 };
 
 struct debuginfo {
+	struct finder *finder;
 	struct cache *cache;
 	const struct host *host;
 	struct arena arena;
@@ -49,6 +50,7 @@ struct debuginfo {
 	struct map chains;	    // by address
 	struct map names;	    // by the address of the DIE
 	Dwarf *skeletons;
+	char *stand_in_strings; // as long as .debug_str and a little more
 };
 
 // The first note stays.

@@ -71,18 +71,21 @@ static struct bytes section_for_libdw(struct sections *sections, enum section_id
 	return all;
 }
 
+// `strings`, unless empty, takes the place of .debug_str.
 static struct dwarf_view *open_view(struct dwarf_file *file, struct bytes units,
-				    enum section_id end)
+				    struct bytes strings, enum section_id end)
 {
-	struct view_section sections[SECTION_COUNT] = { { section_name(SECTION_INFO), units } };
+	struct shell_section sections[SECTION_COUNT] = { { section_name(SECTION_INFO), units, 0 } };
 	size_t count = 1;
 
 	for (enum section_id id = SECTION_ABBREV; id < end; id++) {
 		struct bytes bytes = end == SECTION_COUNT ? sections_get_all(file->sections, id)
 							  : section_for_libdw(file->sections, id);
 
+		if (id == SECTION_STR && strings.size)
+			bytes = strings;
 		if (bytes.size)
-			sections[count++] = (struct view_section){ section_name(id), bytes };
+			sections[count++] = (struct shell_section){ section_name(id), bytes, 0 };
 	}
 	return dwarf_view_open(file->elf, sections, count);
 }
@@ -95,7 +98,7 @@ static Dwarf *supplement_strings(struct debuginfo *info)
 	if (!info->supplement_strings && info->supplement.elf)
 		info->supplement_strings =
 			open_view(&info->supplement, (struct bytes){ no_units, sizeof(no_units) },
-				  BACKTRACE_SECTIONS);
+				  (struct bytes){ 0 }, BACKTRACE_SECTIONS);
 	return dwarf_view_handle(info->supplement_strings);
 }
 
@@ -104,11 +107,20 @@ struct dwarf_view *units_view_open(struct debuginfo *info, struct dwarf_file *fi
 {
 	struct bytes bytes =
 		sections_get(file->sections, SECTION_INFO, extent.start, range_size(extent));
-	struct dwarf_view *view = bytes.size ? open_view(file, bytes, BACKTRACE_SECTIONS) : NULL;
+	struct dwarf_view *view =
+		bytes.size ? open_view(file, bytes, (struct bytes){ 0 }, BACKTRACE_SECTIONS) : NULL;
 
 	if (view && file == &info->main && supplement_strings(info))
 		dwarf_setalt(dwarf_view_handle(view), supplement_strings(info));
 	return view;
+}
+
+struct dwarf_view *unit_view_with_strings(const struct unit *unit, struct bytes strings)
+{
+	struct bytes bytes =
+		sections_get(unit->file->sections, SECTION_INFO, unit->offset, unit->size);
+
+	return open_view(unit->file, bytes, strings, BACKTRACE_SECTIONS);
 }
 
 struct unit *unit_of(struct debuginfo *info, Dwarf_Die *die)
@@ -226,7 +238,7 @@ static Dwarf *whole_file(struct dwarf_file *file)
 {
 	if (!file->whole && file->elf)
 		file->whole = open_view(file, sections_get_all(file->sections, SECTION_INFO),
-					SECTION_COUNT);
+					(struct bytes){ 0 }, SECTION_COUNT);
 	return dwarf_view_handle(file->whole);
 }
 

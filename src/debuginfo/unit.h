@@ -19,6 +19,9 @@ bool unit_extent_at(struct debuginfo *info, struct dwarf_file *file, size_t inde
 struct dwarf_view *units_view_open(struct debuginfo *info, struct dwarf_file *file,
 				   struct range extent);
 
+// Another handle on a unit that has one to itself, with other bytes as its .debug_str.
+struct dwarf_view *unit_view_with_strings(const struct unit *unit, struct bytes strings);
+
 // Kept until units_close(). NULL if it is damaged.
 struct unit *unit_at(struct debuginfo *info, struct dwarf_file *file, uint64_t offset);
 struct unit *unit_of(struct debuginfo *info, Dwarf_Die *die);

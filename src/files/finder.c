@@ -364,3 +364,28 @@ struct elf_file *finder_find_supplement(struct finder *finder, const struct elf_
 	search_servers(&search, DOWNLOAD_DEBUGINFO);
 	return search_end(&search);
 }
+
+static unsigned judge_split(struct search *search, const struct elf_file *file)
+{
+	const struct split_request *request = search->context;
+
+	return !search->best && request->fits(request->context, file) ? MERIT_ENOUGH : 0;
+}
+
+struct elf_file *finder_find_split(struct finder *finder, const struct elf_file *from,
+				   const struct split_request *request)
+{
+	struct search search = { finder, .judge = judge_split, .context = request };
+	const char *name = request->name;
+
+	search_begin(&search);
+	search_path(&search, finder->root, "%s/%s", name[0] == '/' ? "" : request->build_folder,
+		    name);
+
+	struct place real = place_of_fd(from->fd, finder->root, &search.arena);
+
+	search_path(&search, real.root, "%s%s", folder_of(real.path, &search.arena),
+		    basename(name));
+	search_tree_by_name(&search, basename(name));
+	return search_end(&search);
+}

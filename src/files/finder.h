@@ -53,6 +53,17 @@ struct elf_file *finder_find_debug_file(struct finder *finder, const struct imag
 					const struct elf_file *binary, struct elf_file *earlier,
 					char **ret_note);
 
+// A .dwo file, as a skeleton unit names it.
+struct split_request {
+	const char *build_folder, *name;
+	bool (*fits)(void *context, const struct elf_file *candidate);
+	void *context;
+};
+
+// The first candidate that fits, which the caller closes. `from` has the skeleton.
+struct elf_file *finder_find_split(struct finder *finder, const struct elf_file *from,
+				   const struct split_request *request);
+
 // The file that `from` names in .gnu_debugaltlink, if one with that build-id can be found. The
 // caller closes it.
 struct elf_file *finder_find_supplement(struct finder *finder, const struct elf_file *from,

@@ -18,6 +18,8 @@ static void symbols_lose_what_is_not_their_name(UNUSED void **state)
 		  "std::vector<int, std::allocator<int> >::size", "" },
 		{ "_ZN4core9panicking5panic17h0123456789abcdefE.llvm.42", "core::panicking::panic",
 		  ".llvm.42" },
+		{ "_ZN35_$LT$a..llvm..B$u20$as$u20$a..C$GT$1f17h0123456789abcdefE",
+		  "<a::llvm::B as a::C>::f", "" },
 		{ "_RNvNtCs1234_5names4shop5trade", "names::shop::trade", "" },
 		{ "_ZN19_$LT$a..cold..B$GT$1f17h0123456789abcdefE", "<a::cold::B>::f", "" },
 		{ "main.init.0", "main.init.0", "" },
