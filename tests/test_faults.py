@@ -131,16 +131,16 @@ def test_a_demangling_bomb_costs_only_its_name(tmp_path, flags, wrapper):
 
 @pytest.fixture(scope="module")
 def endless_core(tmp_path_factory, ledger_core):
-    """About 30 MiB that unpack to a TiB, which is within the limit."""
+    """A few MiB that unpack to 190 GiB, which is within the limits."""
     data = ledger_core.read_bytes()
     folder = tmp_path_factory.mktemp("endless")
     notes = b"".join(raw for _, raw in elf.notes(data))
-    plain = elf.rewrite(data, folder / "plain", notes, [(1 << 40, 1 << 40, 1 << 40)])
+    plain = elf.rewrite(data, folder / "plain", notes, [(1 << 40, 190 << 30, 190 << 30)])
     with open(plain, "rb") as file:
         head = subprocess.check_output(["zstd"], input=file.read(1 << 20))
     plain.unlink()
     zeros = subprocess.check_output(["zstd"], input=bytes(64 << 20))
-    (folder / "core").write_bytes(head + zeros * 16000)
+    (folder / "core").write_bytes(head + zeros * 3040)
     return folder / "core"
 
 

@@ -63,7 +63,10 @@ struct unpacked *unpacked_open(int fd, const struct codec *codec, const struct h
 	unpacked->warnings = warnings;
 	unpacked->pass = stream_open(fd, codec);
 	unpacked->compressed_size = fstat(fd, &status) == 0 ? (uint64_t)status.st_size : 0;
-	unpacked->pool = must_allocate(malloc(LIMIT_KEPT_BYTES));
+	// Not from malloc, where ASan would spend milliseconds on marking all of it.
+	unpacked->pool = mmap(NULL, LIMIT_KEPT_BYTES, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	must_allocate(unpacked->pool == MAP_FAILED ? NULL : unpacked->pool);
 	unpacked->scratch = -1;
 	return unpacked;
 }
@@ -79,7 +82,7 @@ void unpacked_close(struct unpacked *unpacked)
 	stream_close(unpacked->replay);
 	vec_deinit(&unpacked->extents);
 	arena_deinit(&unpacked->arena);
-	free(unpacked->pool);
+	munmap(unpacked->pool, LIMIT_KEPT_BYTES);
 	free(unpacked);
 }
 

@@ -58,9 +58,18 @@ def interpreted(python):
     return make
 
 
-def go(program):
-    cores.run("go", "build", "-o", program, cores.PROGRAMS / "goroutines.go")
-    return cores.crash(program.parent, program, "nil", env={"GOTRACEBACK": "crash"})
+def go(source, *arguments):
+    def make(program):
+        cores.run("go", "build", "-o", program, cores.PROGRAMS / source)
+        return cores.crash(program.parent, program, *arguments, env={"GOTRACEBACK": "crash"})
+
+    return make
+
+
+def rust(program):
+    flags = ["-O", "-Cpanic=abort", "-Cstrip=debuginfo"]
+    cores.run("rustc", *flags, "-o", program, cores.PROGRAMS / "last_words.rs")
+    return cores.crash(program.parent, program, "index")
 
 
 CHAIN = " ".join(chain.SOURCES)
@@ -72,9 +81,15 @@ COMPILED = {
     "classes": native("variables.cc", cc="g++", flags=("-O1", "-gdwarf-4")),
     "exception": native("uncaught.cpp", "derived", cc="g++", flags=("-O2", "-g", "-gz")),
     "assertion": native("causes.c", "assertion"),
+    "stripped": native("causes.c", "null_write", flags=("-O2", "-s")),
+    "smashed": native(CHAIN, "smash"),
+    "rust": rust,
     "deadlock": native("causes.c", "deadlock"),
 }
-GO = {"go": go} if cores.kernel_writes_cores() else {}
+GO = {}
+if cores.kernel_writes_cores():
+    GO = {"go": go("goroutines.go", "nil"), "cgo": go("goroutines_cgo.go")}
+    GO["go-fatal"] = go("last_words.go", "unlock")
 FOREIGN = {machine: foreign(machine) for machine in emulated.TARGETS}
 FOREIGN["aarch64-fixed"] = foreign("aarch64", "-no-pie")
 

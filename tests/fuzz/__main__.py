@@ -1,4 +1,4 @@
-"""Runs the fuzz targets, one after another. `make fuzz` calls this."""
+"""Runs the fuzz targets, one on each processor. `make fuzz` calls this."""
 
 import argparse
 import os
@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from fuzz import seeds
@@ -18,6 +19,7 @@ TARGETS = {
     "jit": (1000, 200),
     "python": (300, 200),
     "crash": (300, 200),
+    "variables": (300, 200),
     "tables": (5000, 8192),
     "cfi": (5000, 256),
     "dwarf": (3000, 12288),
@@ -73,7 +75,10 @@ def main():
         shutil.rmtree(build / "seeds", ignore_errors=True)
         seeds.make(build / "seeds")
     present = [name for name in options.targets if any((build / "seeds/inputs" / name).iterdir())]
-    return 0 if all([fuzz(build, target, options) for target in present]) else 1
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = list(pool.map(lambda target: fuzz(build, target, options), present))
+    return 0 if all(results) else 1
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

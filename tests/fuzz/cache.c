@@ -32,16 +32,6 @@ static void load_entry(void *context)
 	cache_entry_close(entry);
 }
 
-static struct bytes contents_of(int fd)
-{
-	size_t size = (size_t)lseek(fd, 0, SEEK_END);
-	uint8_t *data = must_allocate(malloc(size));
-
-	CHECK(pread(fd, data, size, 0) == (ssize_t)size);
-	close(fd);
-	return (struct bytes){ data, size };
-}
-
 // The patches are to the file's end, which has the checksums and the trailer.
 static void add_entry(const char *folder)
 {

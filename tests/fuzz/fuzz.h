@@ -12,8 +12,8 @@ struct target {
 };
 
 extern const struct target target_core, target_stream, target_link_map, target_jit, target_python,
-	target_crash, target_tables, target_cfi, target_dwarf, target_go, target_code,
-	target_perf_map, target_stored, target_cache_entry, target_cache_index;
+	target_crash, target_variables, target_tables, target_cfi, target_dwarf, target_go,
+	target_code, target_perf_map, target_stored, target_cache_entry, target_cache_index;
 
 // A failed check is a finding, like a crash.
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(#condition, __FILE__, __LINE__))
@@ -29,6 +29,9 @@ int file_with(struct bytes contents);
 
 // Opens a file of an original. `ret_path` may be NULL.
 int original_open(const char *folder, const char *name, const char **ret_path);
+
+// All of a file, in memory that is never freed. Closes it.
+struct bytes contents_of(int fd);
 
 // Reads the bytes or the string, which may be NULL, so that ASan checks them.
 void touch_bytes(struct bytes bytes);

@@ -9,9 +9,10 @@
 #include "patch.h"
 
 static const struct target *const targets[] = {
-	&target_core,  &target_stream,	 &target_link_map, &target_jit,		&target_python,
-	&target_crash, &target_tables,	 &target_cfi,	   &target_dwarf,	&target_go,
-	&target_code,  &target_perf_map, &target_stored,   &target_cache_entry, &target_cache_index,
+	&target_core,	  &target_stream, &target_link_map,    &target_jit,
+	&target_python,	  &target_crash,  &target_variables,   &target_tables,
+	&target_cfi,	  &target_dwarf,  &target_go,	       &target_code,
+	&target_perf_map, &target_stored, &target_cache_entry, &target_cache_index,
 };
 
 static const struct target *chosen;
@@ -51,6 +52,16 @@ int original_open(const char *folder, const char *name, const char **ret_path)
 	if (ret_path)
 		*ret_path = path;
 	return fd;
+}
+
+struct bytes contents_of(int fd)
+{
+	size_t size = (size_t)lseek(fd, 0, SEEK_END);
+	uint8_t *data = must_allocate(malloc(size));
+
+	CHECK(pread(fd, data, size, 0) == (ssize_t)size);
+	close(fd);
+	return (struct bytes){ data, size };
 }
 
 void touch_bytes(struct bytes bytes)

@@ -1,9 +1,11 @@
 """Makes each target's first inputs, and the originals that some patch, with the tests' recipes."""
 
+import functools
 import json
 import os
 import struct
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
 
 import cores
 from cores import chain, emulated, samples
@@ -19,6 +21,7 @@ ORIGINALS = {
     "jit": samples.GENERATED,
     "python": samples.INTERPRETED,
     "crash": [*samples.COMPILED, *samples.GO, *samples.FOREIGN],
+    "variables": ["variables", "classes", "threads", "s390x"],
     "go": samples.GO,
 }
 
@@ -148,7 +151,9 @@ def add_cache_originals(folder):
 def make(folder):
     """Fills `inputs/TARGET` and `originals/TARGET`."""
     os.environ.update(XDG_CACHE_HOME=str(folder / "cache"), DEBUGINFOD_URLS="")
-    made = {name: samples.make(folder / "samples", name) for name in samples.RECIPES}
+    with ProcessPoolExecutor() as pool:
+        results = pool.map(functools.partial(samples.make, folder / "samples"), samples.RECIPES)
+        made = {sample.folder.name: sample for sample in results}
     for target, names in ORIGINALS.items():
         (folder / "originals" / target).mkdir(parents=True)
         for name in names:
