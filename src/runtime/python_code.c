@@ -1,5 +1,7 @@
 #include "runtime/python_code.h"
 
+#include <utf8proc.h>
+
 #include "base/limits.h"
 
 // All that is decoded for one core. Only a generated module's table reaches a MiB.
@@ -111,17 +113,11 @@ static unsigned read_line(struct python_codes *codes, uint64_t code, int64_t ind
 // As os.fsencode() does: UTF-8, except that U+DC80 to U+DCFF stand for a file name's stray bytes.
 static char *append_character(char *out, uint64_t character)
 {
-	if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
-		*out++ = (char)character;
-		return out;
+	if (character >= 0xdc80 && character <= 0xdcff) {
+		*out = (char)character;
+		return out + 1;
 	}
-
-	int trailing = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-
-	*out++ = (char)(0xff80U >> trailing | character >> 6 * trailing);
-	while (trailing--)
-		*out++ = (char)(0x80 | (character >> 6 * trailing & 0x3f));
-	return out;
+	return out + utf8proc_encode_char((int32_t)character, (uint8_t *)out);
 }
 
 // Big-endian ABIs lay bit-fields out from the top of the word.
