@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 BASE_FLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DCOREWALK_VERSION='"$(VERSION)"' \
 	-Isrc -pthread
-LIBS := -ldw -lelf -llzma -lzstd -llz4 -lisal -ljson-c -liberty -lZydis -lseccomp
+LIBS := -ldw -lelf -llzma -lzstd -llz4 -lisal -ljson-c -liberty -lZydis -lseccomp -l:libutf8proc.a
 
 # ELFUTILS=PREFIX builds against an elfutils other than the system's.
 ifdef ELFUTILS
@@ -19,6 +19,15 @@ endif
 # SANITIZE=address,undefined
 ifdef SANITIZE
 BASE_FLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer -DSANITIZED
+endif
+
+# Loading shared libraries is a seventh of a warm run, so the program takes those archives that the
+# system has. SHARED=1 takes none, as a distribution's package must.
+archive_of = $(or $(filter /%,$(shell $(CC) -print-file-name=$(1:-l%=lib%.a))),$(1))
+ifeq ($(SHARED)$(ELFUTILS)$(SANITIZE),)
+PROGRAM_LIBS = $(foreach library,$(LIBS) -lz,$(call archive_of,$(library)))
+else
+PROGRAM_LIBS = $(LIBS)
 endif
 
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
@@ -40,7 +49,7 @@ all: $(BUILD)/corewalk
 objects: $(OBJECTS)
 
 $(BUILD)/corewalk: $(MAIN) $(LIBRARY)
-	$(LINK) -o $@ $^ $(LIBS)
+	$(LINK) -o $@ $^ $(PROGRAM_LIBS)
 
 $(LIBRARY): $(filter-out $(MAIN),$(OBJECTS))
 $(UNIT_SUPPORT): $(patsubst %.c,$(BUILD)/%.o,$(filter-out %_test.c,$(UNIT_SOURCES)))
@@ -51,6 +60,9 @@ $(LIBRARY) $(UNIT_SUPPORT):
 $(BUILD)/src/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(WARNINGS) -c -o $@ $<
+
+# The assembler embeds these, so the compiler's own list of dependencies lacks them.
+$(BUILD)/src/output/html.o: src/output/page.css src/output/page.js
 
 $(BUILD)/tests/%.o: tests/%.c
 	@mkdir -p $(@D)
