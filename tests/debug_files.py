@@ -67,9 +67,3 @@ def libdw_version():
     """Of the library that corewalk is linked with: 188 for 0.188."""
     path = re.search(r"libdw\S* => (\S+)", cores.run("ldd", LOCATE))[1]
     return int(re.search(r"-0\.(\d+)", Path(path).resolve().name)[1])
-
-
-def overwrite(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)

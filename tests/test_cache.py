@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import cores
-from debug_files import overwrite, section
+from cores.layers import overwrite
+from debug_files import section
 from product import COREWALK, corewalk, frame_of, report
 
 FLAGS = ["-O2", "-g", "-gz", "-fno-eliminate-unused-debug-types"]

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 import cores
-from debug_files import libdw_version, llvm_locate, locate, overwrite, sample_code, section, symbol
+from cores.layers import overwrite
+from debug_files import libdw_version, llvm_locate, locate, sample_code, section, symbol
 
 FREESTANDING = ["-nostdlib", "-static", "-Wl,-e,main,--unresolved-symbols=ignore-all"]
 

@@ -10,6 +10,7 @@ import pytest
 import cores
 from cores import layers
 from cores.layers import CHAIN, LIBRARY, in_layout, put, split
+from debug_files import section
 from product import corewalk, functions, module_of, report
 
 
@@ -141,9 +142,7 @@ def test_search_prefers_the_copy_with_code_and_the_one_with_dwarf(crash, tmp_pat
     whole = crash.library.read_bytes()
     (tmp_path / "1-cut").write_bytes(whole[:5000])
     cores.run("strip", "-o", tmp_path / "2-stripped", crash.library)
-    layers.overwrite(
-        tmp_path / "2-stripped", layers.section_of(crash.library, ".eh_frame")[0], bytes(64)
-    )
+    layers.overwrite(tmp_path / "2-stripped", section(crash.library, ".eh_frame")[1], bytes(64))
     cores.run("objcopy", "--only-keep-debug", crash.library, tmp_path / "3-debug")
     shutil.move(crash.library, tmp_path / "4-whole")
     parsed = report(crash.core, "--search", tmp_path)

@@ -9,6 +9,7 @@ import pytest
 
 import cores
 from cores import layers
+from debug_files import section
 from product import functions, module_of, report
 
 PHYSICAL = ["store_hidden", "enter_library", "call_library", "main"]
@@ -51,7 +52,7 @@ def test_debug_frame_in_place_of_eh_frame(tmp_path, cc):
 
 @pytest.mark.parametrize("kept", [0, 12])
 def test_a_blanked_search_table_is_done_without(crash, kept):
-    offset, size = layers.section_of(crash.library, ".eh_frame_hdr")
+    offset, size = section(crash.library, ".eh_frame_hdr")[1:]
     layers.overwrite(crash.library, offset + kept, bytes(size - kept))
     assert_exact(crash.core)
 
@@ -114,7 +115,7 @@ def test_damaged_tables_still_give_a_report(crash):
     seeded = random.Random(1)
     whole = crash.library.read_bytes()
     names = [".eh_frame", ".eh_frame_hdr", ".symtab", ".dynsym", ".gnu.hash", ".shstrtab"]
-    parts = [layers.section_of(crash.library, name) for name in names]
+    parts = [section(crash.library, name)[1:] for name in names]
     parts += [(0, 64), (64, 500), (len(whole) - 1600, 1600)]
     for offset, size in parts * 6:
         damaged = bytearray(whole)

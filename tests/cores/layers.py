@@ -41,13 +41,6 @@ def split(binary, debug_file):
     return debug_file
 
 
-def section_of(path, name):
-    """The offset and size of a section."""
-    listing = cores.run("readelf", "-SW", path)
-    found = re.search(rf" {re.escape(name)} +\S+ +\w+ (\w+) (\w+)", listing)
-    return int(found[1], 16), int(found[2], 16)
-
-
 def overwrite(path, offset, data):
     with open(path, "r+b") as file:
         file.seek(offset)
