@@ -4,9 +4,10 @@ import shutil
 
 import pytest
 
-from cores.chain import NO_TABLES, assert_all_exact, build_chain, recorded
+from cores import build
+from cores.chain import NO_TABLES, assert_all_exact, assert_exact, build_chain, physical, recorded
 from cores.emulated import TARGETS, compiler, crash_emulated, sysroot
-from product import report
+from product import frame_of, report
 
 ENDINGS = ["fault", "abort", "null-call", "handler", "alternate-stack", "threads"]
 BUILDS = {
@@ -23,25 +24,26 @@ SPECIAL_BUILDS = [
     ("arm", ("-O2", "-marm", "-s")),
     ("riscv64", ("-O2", "-msave-restore", "-mno-relax", *NO_TABLES)),
     ("ppc64le", ("-O2", "-mcpu=power10", *NO_TABLES)),
+    ("ppc64le", ("-O2", "-fstack-clash-protection", *NO_TABLES)),
     ("s390x", ("-O2", "-march=z13", "-mbackchain", *NO_TABLES, "-s")),
 ]
 CPUS = {"ppc64le": {"QEMU_CPU": "power10"}}
 
 
-def emulated_report(machine, program, ending):
+def emulated_report(machine, program, ending, *options):
     folder = program.with_name(ending)
     core, output = crash_emulated(machine, folder, program, ending, env=CPUS.get(machine))
-    parsed = report(core, "--exe", program, "--sysroot", sysroot(machine))
+    parsed = report(core, "--exe", program, "--sysroot", sysroot(machine), *options)
     shutil.rmtree(folder)
-    return parsed, recorded(output)
+    return parsed, output
 
 
 def assert_exact_for_each_ending(folder, machine, flags):
     program = build_chain(folder / "chain", cc=compiler(machine), flags=flags)
     for ending in ENDINGS:
-        parsed, chains = emulated_report(machine, program, ending)
+        parsed, output = emulated_report(machine, program, ending)
         assert parsed["core"]["architecture"] == machine
-        assert_all_exact(parsed, chains, named="-s" not in flags, mask=~1)
+        assert_all_exact(parsed, recorded(output), named="-s" not in flags, mask=~1)
 
 
 @pytest.mark.parametrize("kind", BUILDS)
@@ -53,3 +55,31 @@ def test_every_stack_is_exact(tmp_path, machine, kind):
 @pytest.mark.parametrize(("machine", "flags"), SPECIAL_BUILDS, ids=str)
 def test_special_code_is_exact(tmp_path, machine, flags):
     assert_exact_for_each_ending(tmp_path, machine, flags)
+
+
+def test_a_call_that_ends_at_the_entry_point_is_not_the_first_frame(tmp_path):
+    """clang's cold code lies just before _start, and here nothing pads it."""
+    flags = ("--target=riscv64-linux-gnu", "-O2", *NO_TABLES, "-s")
+    program = build_chain(tmp_path / "chain", cc="clang", flags=flags)
+    parsed, output = emulated_report("riscv64", program, "abort")
+    assert_all_exact(parsed, recorded(output), named=False)
+
+
+# The program looks for its return address above its frame pointer, but riscv64 has it below.
+@pytest.mark.parametrize("machine", ["arm", "ppc64le", "s390x"])
+def test_the_chain_resumes_above_a_smashed_return_address(tmp_path, machine):
+    program = build_chain(tmp_path / "chain", cc=compiler(machine), flags=("-O2",))
+    parsed, output = emulated_report(machine, program, "smash")
+    (thread,), (links,) = parsed["threads"], recorded(output).values()
+    (resumed,) = (frame for frame in physical(thread) if frame.get("follows_gap"))
+    assert (resumed["function"], resumed["trust"]) == ("outermost", "scan")
+    assert_exact(thread, links[-1:], mask=~1)
+    assert thread["stop_reason"] == "outermost"
+
+
+def test_variables_of_a_big_endian_program(tmp_path):
+    program = build(tmp_path / "program", "variables.c", cc=compiler("s390x"), flags=("-O0", "-g"))
+    parsed, _ = emulated_report("s390x", program, "fault", "--variables")
+    variables = frame_of(parsed["threads"][0], "innermost")["variables"]
+    values = {variable["name"]: variable["value"] for variable in variables}
+    assert (values["count"], values["ratio"], values["part"]) == ("42", "0.1", "2.5")

@@ -142,6 +142,9 @@ static void describe_extended(uint32_t word, struct insn *insn)
 		else
 			access.index = rb(word);
 		describe_transfer(word, how, access, insn);
+	} else if ((operation | 32) == 32 && ra(word) == PPC_SP) {
+		// Only a stack probe's loop compares sp, and it ends when the two are equal.
+		insn_add(insn, PPC_SP, rb(word), 0);
 	} else if (operation == 266) { // add
 		insn_combine(insn, EFFECT_ADD, rt(word), ra(word), rb(word), 0);
 	} else if (operation == 40) { // subf

@@ -12,7 +12,7 @@ static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct poin
 	struct insn insn;
 	uint64_t pc = point_code(point);
 
-	if (pc - entry > LONGEST_START_CODE)
+	if (pc - !point.is_exact - entry > LONGEST_START_CODE)
 		return false;
 	// It never returns, so whatever follows a return, a trap or padding is another function.
 	for (uint64_t addr = entry; addr < pc; addr += insn.length) {
@@ -34,13 +34,27 @@ static bool is_start_code(struct unwinder *unwinder, uint64_t entry, struct poin
 	return named ? named == entry : !point.is_exact;
 }
 
+// Start-up code that jumps to libc, and does not call it, leaves no frame of its own.
+static bool replaces_start_code(struct unwinder *unwinder, uint64_t entry, struct point point)
+{
+	struct insn insn = { .flow = FLOW_NEXT };
+	uint64_t addr = entry;
+
+	while (insn.flow == FLOW_NEXT && addr - entry < LONGEST_START_CODE &&
+	       code_decode(unwinder->process, addr, &insn))
+		addr += insn.length;
+	return insn.flow == FLOW_JUMP && !insn.is_indirect && !point.is_exact &&
+	       analysis_from_entry(unwinder->analysis, insn.target, point)->reach == REACH_FOUND;
+}
+
 static bool starts_process(struct unwinder *unwinder, struct point point)
 {
 	struct process *process = unwinder->process;
 	struct elf_header loader;
 	uint64_t entry, base;
 
-	if (core_auxv(process->core, AT_ENTRY, &entry) && is_start_code(unwinder, entry, point))
+	if (core_auxv(process->core, AT_ENTRY, &entry) &&
+	    (is_start_code(unwinder, entry, point) || replaces_start_code(unwinder, entry, point)))
 		return true;
 	// The libraries' constructors run before that, from the dynamic loader's entry point.
 	return core_auxv(process->core, AT_BASE, &base) &&

@@ -77,21 +77,27 @@ def write_core(stub, pid, program, stop, core):
     core.write_bytes(head + b"".join(part[-1] for part in parts))
 
 
-def run_to_core(emulator, command, core, **options):
-    """Writes the core at each signal, so that the fatal one's remains. Returns the output."""
-    port = core.with_name("port")
-    with (
-        subprocess.Popen([*emulator, "-g", port.name, *command], **options) as qemu,
-        socket.socket(socket.AF_UNIX) as connection,
-    ):
-        while connection.connect_ex(str(port)) and qemu.poll() is None:
+def serve_signals(qemu, program, core):
+    """Writes the core at each signal, so that the fatal one's remains."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        # The folder's own path may be too long for a socket.
+        while connection.connect_ex(f"/proc/{qemu.pid}/cwd/port"):
+            assert qemu.poll() is None, "qemu did not start"
             time.sleep(0.005)
         connection.settimeout(300)
         stub = Stub(connection)
         stop = stub.ask("c")
         while stop.startswith(b"T"):
-            write_core(stub, qemu.pid, Path(command[0]), stop, core)
+            write_core(stub, qemu.pid, program, stop, core)
             thread = re.search(rb"thread:(\w+)", stop)[1].decode()
             stop = stub.ask(f"vCont;C{stop[1:3].decode()}:{thread};c")
-        connection.close()
-        return qemu.communicate()[0]
+
+
+def run_to_core(emulator, command, core, **options):
+    """Returns the program's output."""
+    with subprocess.Popen([*emulator, "-g", "port", *command], **options) as qemu:
+        try:
+            serve_signals(qemu, Path(command[0]), core)
+            return qemu.communicate(timeout=300)[0]
+        finally:
+            qemu.kill()
