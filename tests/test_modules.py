@@ -118,6 +118,7 @@ def test_code_that_is_mapped_a_second_time(tmp_path, host):
         parsed = report(core)
         assert stack(parsed) == THROUGH_PLUGIN
         assert [module["status"] for module in plugins(parsed)] == ["verified"] * 2
+        assert sum(module["build_id"] is not None for module in plugins(parsed)) == 1
 
 
 @pytest.mark.parametrize("linking", ["-pie", "-no-pie"])

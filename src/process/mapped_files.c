@@ -208,6 +208,8 @@ static bool add_remapped(struct process *process, const struct map *loaded,
 			continue;
 		module.inner = arena_copy(&process->arena, module.inner, 1, sizeof(*module.inner));
 		module.inner->original = module.range.start;
+		// Whoever looks a build-id up takes the module to start where its file does.
+		module.build_id = (struct bytes){ 0 };
 		module.range = mapping->range;
 		module.bias = mapping->range.start - mapping->offset - (load->vaddr - load->offset);
 		vec_push(&process->modules, module);
