@@ -37,11 +37,14 @@ void position_init(struct unwinder *unwinder, struct position *position, enum tr
 static bool is_on_own_stack(const struct step *step)
 {
 	const struct core *core = step->unwinder->process->core;
-	uint64_t sp = step->callee->frame.sp, top = step->thread->thread_pointer;
+	uint64_t sp = step->callee->frame.sp, top = step->thread->thread_pointer, on_main_stack;
+	const struct core_segment *stack = core_segment_at(core, sp);
 
-	if (step->thread->tid == core->pid && !core_auxv(core, AT_RANDOM, &top))
-		return false;
-	return sp < top && core_segment_at(core, sp) == core_segment_at(core, top);
+	if (core_auxv(core, AT_RANDOM, &on_main_stack) &&
+	    stack == core_segment_at(core, on_main_stack))
+		return true;
+	// Only the main thread's pointer does not lie at the top of its stack.
+	return step->thread->tid != core->pid && sp < top && stack == core_segment_at(core, top);
 }
 
 enum proposal step_apply(struct step *step, const struct rule *rule, enum trust trust, bool is_sure,
