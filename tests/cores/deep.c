@@ -20,7 +20,7 @@ OWN_FRAME static void *start(void *depth)
 
 int main(int argc, char **argv)
 {
-	long depth = atol(argv[1]);
+	long depth = atol(argv[argc - 1]);
 	pthread_attr_t attributes;
 	pthread_t thread;
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cores
-from cores import chain, emulated
+from cores import chain, emulated, layers
 from product import report
 
 
@@ -72,6 +72,15 @@ def rust(program):
     return cores.crash(program.parent, program, "index")
 
 
+def lost_library(program):
+    """Its code is only in the core."""
+    library = layers.build_library(program.with_name(layers.LIBRARY))
+    cores.build(program, "layers.c", link=[library])
+    core = cores.crash(program.parent, program, dump_filter=0x3F)
+    library.unlink()
+    return core
+
+
 CHAIN = " ".join(chain.SOURCES)
 COMPILED = {
     "threads": native(CHAIN, "threads"),
@@ -83,6 +92,7 @@ COMPILED = {
     "assertion": native("causes.c", "assertion"),
     "stripped": native("causes.c", "null_write", flags=("-O2", "-s")),
     "smashed": native(CHAIN, "smash"),
+    "lost-library": lost_library,
     "rust": rust,
     "deadlock": native("causes.c", "deadlock"),
 }

@@ -17,7 +17,7 @@ SMALL_LIBRARY = ["-fPIC", "-shared", "-nostdlib", "-Wl,-z,noseparate-code,-z,max
 NT_FILE = 0x46494C45
 
 ORIGINALS = {
-    "link_map": [*samples.FOREIGN, "threads", "i386"],
+    "link_map": [*samples.FOREIGN, "threads", "i386", "lost-library"],
     "jit": samples.GENERATED,
     "python": samples.INTERPRETED,
     "crash": [*samples.COMPILED, *samples.GO, *samples.FOREIGN],
