@@ -72,8 +72,8 @@ def our_job(bench: Bench, folder: Path, core: str) -> Job:
 
 
 def frames_of_eu_stack(output: Path) -> set[Frame]:
-    """Only those with a name, since it ends some stacks with a word that is no address."""
-    pattern = r"^TID (\d+):|^#\d+ +(0x\w+) +\S.*(?:\n +[^:\n]+:(\d+))?"
+    """Leaves out what it finds beyond a Go thread's first frame: a stub, and a nameless word."""
+    pattern = r"^TID (\d+):|^#\d+ +(0x\w+) +(?!runtime\.clone)\S.*(?:\n +[^:\n]+:(\d+))?"
     frames: set[Frame] = set()
     thread = 0
     for tid, pc, line in re.findall(pattern, output.read_text(errors="replace"), re.MULTILINE):

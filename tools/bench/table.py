@@ -64,7 +64,7 @@ def markdown_head(headings: Sequence[str]) -> str:
 def replace_block(page: Path, name: str, text: str) -> None:
     """Puts the text between the page's lines `<!-- NAME -->` and `<!-- end -->`."""
     block = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    updated, count = block.subn(lambda _: f"\n{text}\n\n", page.read_text())
-    if count != 1:
-        raise SystemExit(f"{page} must have one block named {name}")
+    updated, count = block.subn(lambda _: f"\n{text}\n\n", page.read_text(), count=1)
+    if not count:
+        raise SystemExit(f"{page} has no block named {name}")
     page.write_text(updated)
