@@ -20,7 +20,7 @@ static void describe_data(uint32_t word, uint64_t addr, struct insn *insn)
 {
 	uint32_t operation = insn_bits(word, 21, 4);
 	bool is_immediate = insn_bits(word, 25, 1);
-	int dst = arm_register(word, 12);
+	int8_t dst = arm_register(word, 12);
 	int a = operation == OP_MOV ? REG_NONE : arm_register(word, 16);
 	int64_t imm = (int32_t)arm_rotate(word & 0xff, 2 * insn_bits(word, 8, 4));
 	bool is_sum = operation == OP_ADD || operation == OP_SUB || operation == OP_MOV;
@@ -84,7 +84,7 @@ static void describe_half_or_pair(uint32_t word, struct insn *insn)
 	bool loads = insn_bits(word, 20, 1), is_pair = !loads && form >= 2;
 	struct access access = operand_of(word, !loads && form != 2, !insn_bits(word, 22, 1),
 					  insn_bits(word, 8, 4) << 4 | (word & 15));
-	int slot = arm_register(word, 12);
+	int8_t slot = arm_register(word, 12);
 
 	arm_transfer(insn, access, indexing_of(word), slot, is_pair ? slot | 1 : REG_NONE,
 		     is_pair ? 4 : sizes[form]);
@@ -103,7 +103,7 @@ static void describe_many(uint32_t word, struct insn *insn)
 // What lies among the encodings of data processing.
 static void describe_first_group(uint32_t word, uint64_t addr, struct insn *insn)
 {
-	int high = arm_register(word, 16), low = arm_register(word, 12);
+	int8_t high = arm_register(word, 16), low = arm_register(word, 12);
 
 	if ((word & 0x0fffffd0) == 0x012fff10) { // bx, blx
 		if (word & 0x20)
@@ -138,7 +138,7 @@ static uint64_t branch_target(uint32_t word, uint64_t addr)
 static void describe(uint32_t word, uint64_t addr, struct insn *insn)
 {
 	uint32_t group = insn_bits(word, 25, 3);
-	int low = arm_register(word, 12);
+	int8_t low = arm_register(word, 12);
 
 	if (word >> 28 == UNCONDITIONAL_GROUP) {
 		if (group == 5) // blx, into Thumb

@@ -38,7 +38,7 @@ static void describe_add_immediate(uint32_t word, struct insn *insn)
 
 static void describe_move_wide(uint32_t word, struct insn *insn)
 {
-	int dst = register_or_zero(word, 0);
+	int8_t dst = register_or_zero(word, 0);
 	uint64_t imm = (uint64_t)insn_bits(word, 5, 16) << (16 * insn_bits(word, 21, 2));
 	uint32_t operation = insn_bits(word, 29, 2);
 
@@ -54,7 +54,7 @@ static void describe_move_wide(uint32_t word, struct insn *insn)
 
 static void describe_immediate_group(uint32_t word, uint64_t addr, struct insn *insn)
 {
-	int dst = register_or_zero(word, 0);
+	int8_t dst = register_or_zero(word, 0);
 
 	if ((word & 0x1f000000) == 0x10000000 && dst != REG_NONE) { // adr, adrp
 		uint64_t imm = 4 * (uint64_t)insn_signed_bits(word, 5, 19) + insn_bits(word, 29, 2);
@@ -126,7 +126,7 @@ static void describe_branch_group(uint32_t word, uint64_t addr, struct insn *ins
 	} else if ((word & 0xfe9f0000) == 0xd61f0000) { // br, blr, ret, and their signed forms
 		static const enum insn_flow flows[] = { FLOW_JUMP, FLOW_CALL, FLOW_RETURN,
 							FLOW_TRAP };
-		int through = register_or_zero(word, 5);
+		int8_t through = register_or_zero(word, 5);
 
 		insn_go_through(insn, flows[insn_bits(word, 21, 2)],
 				through == REG_NONE ? AARCH64_LR : through);

@@ -44,7 +44,7 @@ void arm_coprocessor(uint32_t word, struct insn *insn)
 {
 	bool reads = insn_bits(word, 20, 1);
 	int64_t offset = (int64_t)(word & 0xff) * (insn_bits(word, 23, 1) ? 4 : -4);
-	int base = arm_register(word, 16), other = arm_register(word, 12);
+	int8_t base = arm_register(word, 16), other = arm_register(word, 12);
 
 	if ((word & 0x0fe00000) == 0x0c400000) { // to or from two registers
 		insn_clobber(insn, reads ? base : REG_NONE);

@@ -67,8 +67,8 @@ struct insn {
 	// Where a branch, jump, call or return leads. If `is_indirect`, it is the value that the
 	// effects give to REG_PC.
 	bool is_indirect;
-	uint64_t target;
 	uint8_t case_size; // if not 0, it leads to one of the cases that lie in a row from `target`
+	uint64_t target;
 
 	// Applied in order. Those of a call leave out the storing of the return address.
 	uint8_t effect_count;

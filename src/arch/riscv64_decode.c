@@ -72,7 +72,7 @@ static void describe_jalr(int link, int base, int64_t offset, uint64_t addr, str
 
 static void describe_auipc(uint32_t word, uint32_t next, uint64_t addr, struct insn *insn)
 {
-	int dst = register_at(word, 7);
+	int8_t dst = register_at(word, 7);
 	uint64_t value = addr + (uint64_t)sign_extend(word & ~0xfffU, 32);
 
 	if ((next & 0x707f) != OP_JALR || register_at(next, 15) != dst) {
@@ -110,7 +110,7 @@ static void describe_memory(uint32_t word, struct insn *insn)
 
 static void describe_arithmetic(uint32_t word, struct insn *insn)
 {
-	int dst = register_at(word, 7), a = register_at(word, 15), b = register_at(word, 20);
+	int8_t dst = register_at(word, 7), a = register_at(word, 15), b = register_at(word, 20);
 	uint32_t operation = word & 0xfe00707f;
 
 	if ((word & 0x707f) == OP_IMMEDIATE || (word & 0x707f) == OP_IMMEDIATE_32)
@@ -149,7 +149,7 @@ static int64_t jal_offset(uint32_t word)
 
 static bool describe_full(uint32_t word, uint32_t next, uint64_t addr, struct insn *insn)
 {
-	int dst = register_at(word, 7);
+	int8_t dst = register_at(word, 7);
 
 	switch (word & 0x7f) {
 	case OP_LOAD:
@@ -238,7 +238,7 @@ static void describe_quadrant_0(uint32_t half, struct insn *insn)
 
 static void describe_quadrant_1(uint32_t half, uint64_t addr, struct insn *insn)
 {
-	int dst = register_at(half, 7), short_dst = short_register_at(half, 7);
+	int8_t dst = register_at(half, 7), short_dst = short_register_at(half, 7);
 	int64_t imm = gather_signed(half, 12, "5.....43210", 6);
 
 	switch (half >> 13) {
@@ -271,7 +271,7 @@ static void describe_quadrant_1(uint32_t half, uint64_t addr, struct insn *insn)
 
 static void describe_quadrant_2(uint32_t half, uint64_t addr, struct insn *insn)
 {
-	int dst = register_at(half, 7), source = register_at(half, 2);
+	int8_t dst = register_at(half, 7), source = register_at(half, 2);
 	bool adds_or_links = half & 0x1000;
 
 	if (half >> 13 == 0) // c.slli

@@ -26,7 +26,7 @@ static int64_t aligned_pc(uint64_t addr)
 
 static struct access operand_of(uint32_t word, uint64_t addr, int64_t offset)
 {
-	int base = arm_register(word, 16);
+	int8_t base = arm_register(word, 16);
 	bool stores = !insn_bits(word, 20, 1);
 
 	return base == ARM_PC ? access_at(stores, REG_NONE, aligned_pc(addr) + offset)
@@ -35,8 +35,8 @@ static struct access operand_of(uint32_t word, uint64_t addr, int64_t offset)
 
 static void describe_short_arithmetic(uint32_t half, struct insn *insn)
 {
-	int dst = low_register(half, 0), a = low_register(half, 3), b = low_register(half, 6);
-	int both = low_register(half, 8);
+	int8_t dst = low_register(half, 0), a = low_register(half, 3), b = low_register(half, 6);
+	int8_t both = low_register(half, 8);
 	int64_t imm = half & 0xff;
 	bool subtracts = half & 0x200;
 
@@ -60,7 +60,8 @@ static void describe_short_arithmetic(uint32_t half, struct insn *insn)
 // add, cmp, mov, bx and blx, which reach all registers.
 static void describe_high_registers(uint32_t half, uint64_t addr, struct insn *insn)
 {
-	int dst = (int)(insn_bits(half, 7, 1) << 3 | (half & 7)), source = arm_register(half, 3);
+	int dst = (int)(insn_bits(half, 7, 1) << 3 | (half & 7));
+	int8_t source = arm_register(half, 3);
 	uint32_t operation = insn_bits(half, 8, 2);
 
 	if (operation == 0)
@@ -81,7 +82,8 @@ static void describe_short_transfer(uint32_t half, uint64_t addr, struct insn *i
 	static const int indexed_sizes[] = { 4, 2, 1, -1, 4, 2, 1, -2 };
 	bool stores = !(half & 0x800);
 	struct access access = access_at(stores, low_register(half, 3), 0);
-	int slot = low_register(half, 0), size = 4;
+	int8_t slot = low_register(half, 0);
+	int size = 4;
 
 	if (half >> 12 == 4 || half >> 12 == 9) { // a literal, or on the stack
 		bool is_literal = half >> 12 == 4;
@@ -148,7 +150,7 @@ static void describe_miscellaneous(uint32_t half, struct cursor in, uint64_t add
 
 static void describe_short(uint32_t half, struct cursor in, uint64_t addr, struct insn *insn)
 {
-	int high = low_register(half, 8);
+	int8_t high = low_register(half, 8);
 	bool is_second_form = half & 0x800;
 
 	if (half < 0x4400) {
@@ -204,7 +206,7 @@ static void describe_several(uint32_t word, uint64_t addr, struct insn *insn)
 	} else if ((word & 0xfff0ffe0) == 0xe8d0f000) {
 		describe_table_branch(word, addr, insn);
 	} else { // exclusive and ordered
-		int dst = arm_register(word, loads ? 12 : rises ? 0 : 8);
+		int8_t dst = arm_register(word, loads ? 12 : rises ? 0 : 8);
 
 		insn_add_access(insn, operand_of(word, addr, rises ? 0 : offset));
 		insn_clobber(insn, dst == ARM_PC ? REG_NONE : dst);
@@ -213,7 +215,8 @@ static void describe_several(uint32_t word, uint64_t addr, struct insn *insn)
 
 static void describe_single(uint32_t word, uint64_t addr, struct insn *insn)
 {
-	int slot = arm_register(word, 12), size = 1 << insn_bits(word, 21, 2);
+	int8_t slot = arm_register(word, 12);
+	int size = 1 << insn_bits(word, 21, 2);
 	struct arm_indexing indexing = plain_offset;
 	struct access access = operand_of(word, addr, 0);
 	bool is_signed = insn_bits(word, 24, 1), has_long_offset = insn_bits(word, 23, 1);
@@ -258,7 +261,7 @@ static void describe_data(uint32_t word, struct insn *insn)
 		OP_SUB = 13
 	};
 	uint32_t operation = insn_bits(word, 21, 4);
-	int dst = arm_register(word, 8), a = arm_register(word, 16);
+	int8_t dst = arm_register(word, 8), a = arm_register(word, 16);
 	bool is_immediate = word >> 28 == 15, is_move = operation == OP_ORR && a == ARM_PC;
 	bool is_sum = is_move || operation == OP_ADD || operation == OP_SUB;
 	int64_t imm = expand_immediate(split_immediate(word));
@@ -280,7 +283,7 @@ static void describe_data(uint32_t word, struct insn *insn)
 static void describe_plain_immediate(uint32_t word, uint64_t addr, struct insn *insn)
 {
 	uint32_t operation = insn_bits(word, 20, 5);
-	int dst = arm_register(word, 8);
+	int8_t dst = arm_register(word, 8);
 	int64_t imm = split_immediate(word);
 	struct access sum = operand_of(word, addr, operation ? -imm : imm);
 

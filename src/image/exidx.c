@@ -91,8 +91,10 @@ static size_t read_opcodes(struct table data, uint8_t ret[MOST_OPCODES])
 	} else if (first >> 24 != 0x80) {
 		return 0;
 	}
-	for (size_t i = header; i < 4 * words && 4 * words <= data.bytes.size; i++)
-		ret[count++] = data.bytes.data[i ^ 3];
+	if (4 * words > data.bytes.size)
+		return 0;
+	for (size_t i = header; i < 4 * words; i++)
+		ret[count++] = (uint8_t)(word_in(data, i - i % 4) >> 8 * (3 - i % 4));
 	return count;
 }
 

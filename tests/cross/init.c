@@ -1,6 +1,5 @@
 // The whole of a guest's system. Runs each line of /jobs, `PROGRAM ARGUMENT`, and prints what it
 // wrote and then its core, since the console is the guest's only device.
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
