@@ -56,3 +56,10 @@ def test_a_thread_that_has_not_run_has_one_frame(tmp_path, machine):
     made = threads[0]
     assert (functions(made), made["stop_reason"]) == (["clone"], "outermost")
     assert {thread["stop_reason"] for thread in threads} == {"outermost"}
+
+
+def test_a_fiber_that_returns_into_makecontext(tmp_path):
+    program = build(tmp_path / "ends", "stack_ends.c", flags=("-O2", "-m32"))
+    thread = report(crash(tmp_path, program, "0", "fiber"))["threads"][0]
+    assert functions(thread) == ["fault", "overflowing", "makecontext"]
+    assert thread["stop_reason"] == "outermost"

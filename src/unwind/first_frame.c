@@ -84,6 +84,16 @@ static bool starts_thread(struct unwinder *unwinder, struct point point)
 	       value_equal(machine.regs[abi->number_slot], value_constant(abi->exit_number));
 }
 
+// Boost, and glibc on i386, let a fiber return into the middle of the function that made it.
+static bool starts_fiber(struct unwinder *unwinder, struct site *site)
+{
+	struct symbol symbol;
+
+	return !site->point.is_exact && !site_call(&unwinder->sites, site) &&
+	       process_symbol_at(unwinder->process, site_addr(site), &symbol) &&
+	       (has_prefix(symbol.name, "makecontext") || has_prefix(symbol.name, "make_fcontext"));
+}
+
 enum proposal propose_first_frame(struct step *step, UNUSED struct position *ret)
 {
 	struct site *site = step->callee->site;
@@ -91,7 +101,8 @@ enum proposal propose_first_frame(struct step *step, UNUSED struct position *ret
 	if (!site->was_start_sought) {
 		site->was_start_sought = true;
 		site->is_start = starts_process(step->unwinder, site->point) ||
-				 starts_thread(step->unwinder, site->point);
+				 starts_thread(step->unwinder, site->point) ||
+				 starts_fiber(step->unwinder, site);
 	}
 	return site->is_start ? PROPOSE_OUTERMOST : PROPOSE_NOTHING;
 }
