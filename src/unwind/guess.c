@@ -103,6 +103,10 @@ static bool try_target_of(struct step *step, struct site *site, struct position 
 // not kept that, it follows from the place of the return address.
 static bool try_with_lost_base(struct step *step, const struct scan *scan, struct position *ret)
 {
+	// In a trial it would mend any stale chain.
+	if (step->is_trial)
+		return false;
+
 	struct unwinder *unwinder = step->unwinder;
 	const struct call *call = site_call(&unwinder->sites, scan->site);
 	const struct finding *finding = analysis_from_entry(
