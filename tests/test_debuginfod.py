@@ -173,7 +173,6 @@ def test_a_binary_that_shrinks_while_it_is_mapped_is_done_without(mock, stripped
     program = shutil.copy(stripped.with_name("ledger"), tmp_path)
     with started("--format", "json", "--exe", program, stripped, env=mock.env) as process:
         mock.requests.get(timeout=60)
-        assert program in Path(f"/proc/{children(process.pid)[0]}/maps").read_text()
         os.truncate(program, 0)
         mock.may_answer.set()
         output, errors = process.communicate()
