@@ -17,7 +17,7 @@ class Sample:
 
     core = property(lambda self: self.folder / "core")
     program = property(lambda self: self.folder / "program")
-    # A sysroot with the libraries, and without their debuginfo.
+    # A sysroot with the libraries.
     root = property(lambda self: self.folder / "root")
 
 

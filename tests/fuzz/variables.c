@@ -8,27 +8,26 @@
 struct crashed_program {
 	int core;
 	struct bytes program;
-	const char *sysroot;
+	char path[32];
+	struct search_paths paths;
+	struct image_store *store; // keeps the libraries, and sees that the program is a new file
 };
 
 static void report_variables(void *context)
 {
-	const struct crashed_program *crashed = context;
+	struct crashed_program *crashed = context;
 	const struct analysis_options options = { DEFAULT_MAX_FRAMES, .variables = true };
 	AUTO_CLOSE int program = file_with(crashed->program);
-	char path[32];
 	struct error error;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", program);
+	snprintf(crashed->path, sizeof(crashed->path), "/proc/self/fd/%d", program);
 
-	const struct search_paths paths = { path, crashed->sysroot };
-	struct image_store *store = image_store_open(&paths, NULL, &no_host);
 	struct report *report =
-		analyze_core(crashed->core, "core", &options, store, &no_host, &error);
+		analyze_core(crashed->core, "core", &options, crashed->store, &no_host, &error);
 
 	CHECK(report);
 	report_close(report);
-	image_store_close(store);
+	image_store_settle(crashed->store);
 }
 
 static void add_program(const char *folder)
@@ -39,7 +38,9 @@ static void add_program(const char *folder)
 
 	crashed->core = original_open(folder, "core", NULL);
 	crashed->program = contents_of(original_open(folder, "program", NULL));
-	close(original_open(folder, "root", &crashed->sysroot));
+	close(original_open(folder, "root", &crashed->paths.sysroot));
+	crashed->paths.executable = crashed->path;
+	crashed->store = image_store_open(&crashed->paths, NULL, &no_host);
 
 	struct elf_file *file = elf_file_from_memory(crashed->program);
 	struct original *original =
