@@ -6,7 +6,12 @@ SHELL_FILES = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' --exclude-dir=node_modules .
 	packaging/corewalk.bash
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(C_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-types lint-python lint-shell lint-layers
+# The programs that crash are compiled by the tests, mostly with gcc, and choose their own features.
+TIDY_FLAGS = $(BASE_FLAGS)
+$(foreach folder,cores cross guest,$(BUILD)/tidy/tests/$(folder)/%): TIDY_FLAGS = \
+	-Itests/cores -I/usr/include/python3.11 -Wno-unknown-attributes
+
+.PHONY: lint  lint-format lint-tidy lint-types lint-python lint-shell lint-layers
 lint: lint-format lint-python lint-shell lint-layers lint-types lint-tidy
 
 lint-format:
@@ -16,7 +21,7 @@ lint-tidy: $(TIDY_STAMPS)
 
 $(BUILD)/tidy/%.c.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(BASE_FLAGS) -I/usr/include/python3.11 >$@.log 2>&1 || { cat $@.log; false; }
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@
 
 $(BUILD)/tidy/%.cc.ok: %.cc .clang-tidy

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/statvfs.h>
+#include <time.h>
 
 #include "files/cache_private.h"
 
@@ -81,6 +82,9 @@ static struct trailer trailer_for(struct cache_key key, uint64_t size)
 	return (struct trailer){ size, checksum_of(key, size, UINT64_MAX, (struct bytes){ 0 }) };
 }
 
+// Eviction needs no finer order than this, and each write costs a warm run a few percent.
+#define USE_STAMP_SECONDS 60
+
 // Also marks the entry as used, by writing its trailer again: a confined worker may not set times.
 static bool read_trailer(int fd, struct cache_key key, uint64_t *ret_size)
 {
@@ -96,7 +100,9 @@ static bool read_trailer(int fd, struct cache_key key, uint64_t *ret_size)
 	    found.checksum != trailer_for(key, found.size).checksum || found.size > SIZE_MAX / 2 ||
 	    file_size_for(found.size) != (uint64_t)status.st_size)
 		return false;
-	UNUSED ssize_t fails_if_read_only = pwrite(fd, &found, sizeof(found), offset);
+	if (time(NULL) - status.st_mtime > USE_STAMP_SECONDS) {
+		UNUSED ssize_t fails_if_read_only = pwrite(fd, &found, sizeof(found), offset);
+	}
 
 	*ret_size = found.size;
 	return true;

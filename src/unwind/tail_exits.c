@@ -128,8 +128,8 @@ void tail_exits_read(struct process *process, uint64_t addr, uint64_t *budget,
 		if (!is_complete || range_size(*range) > *budget)
 			return;
 		*budget -= range_size(*range);
-		is_complete = add_jumps(process, *range, (uint8_t)addr & process->arch->mode_bit, &sites,
-					bias, ret);
+		is_complete = add_jumps(process, *range, (uint8_t)addr & process->arch->mode_bit,
+					&sites, bias, ret);
 	}
 	ret->is_complete = is_complete && ret->jumps.count == sites.count;
 }

@@ -1,8 +1,9 @@
 // Code that DWARF seems to describe, and does not.
 #include "common.h"
 
-#define TEN(statement) statement statement statement statement statement \
-	statement statement statement statement statement
+#define TEN(statement) \
+	statement statement statement statement statement statement statement statement statement \
+		statement
 
 volatile int counter;
 

@@ -59,7 +59,8 @@ static void every_format_is_utf8_without_controls(void **state)
 						       ? rendered_groups(&groups, format)
 						       : NULL;
 
-			assert_harmless(decoder, one ? one : many);
+			if (one || many)
+				assert_harmless(decoder, one ? one : many);
 			assert_harmless(decoder, many ? many : one);
 		}
 	}
@@ -90,7 +91,7 @@ static void spell_stack(struct lettered *stack, const char *letters)
 {
 	*stack = (struct lettered){ .thread = { .frames = stack->frames } };
 	for (const char *c = letters; *c; c++) {
-		stack->sites[*c - 'a'].pc = *c;
+		stack->sites[*c - 'a'].pc = (unsigned char)*c;
 		stack->frames[stack->thread.frame_count++].site = &stack->sites[*c - 'a'];
 	}
 }

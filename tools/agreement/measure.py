@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cores import emulated  # type: ignore  # the tests have no annotations
+from cores import emulated
 
 VERDICTS = ["agrees", "differs", "differs-in-doubt", "no-answer"]
 ENVIRONMENT = {"PATH": os.defpath, "LD_BIND_NOW": "1"}
