@@ -59,9 +59,10 @@ static void every_format_is_utf8_without_controls(void **state)
 						       ? rendered_groups(&groups, format)
 						       : NULL;
 
-			if (one || many)
-				assert_harmless(decoder, one ? one : many);
-			assert_harmless(decoder, many ? many : one);
+			if (one)
+				assert_harmless(decoder, one);
+			if (many)
+				assert_harmless(decoder, many);
 		}
 	}
 	iconv_close(decoder);
