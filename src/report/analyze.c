@@ -93,14 +93,17 @@ static void add_findings(struct report *report, const struct process *process)
 }
 
 static void add_stacks(struct report *report, struct process *process,
-		       const struct analysis_options *options)
+		       const struct analysis_options *options, const struct host *host)
 {
 	const struct core *core = process->core;
 	AUTO_FREE struct stack *stacks = NEW_ARRAY(struct stack, core->threads.count);
 	struct unwinder *unwinder = unwinder_open(process);
 
-	for (size_t i = 0; i < core->threads.count; i++)
+	for (size_t i = 0; i < core->threads.count; i++) {
+		// Thousands of threads that need the scan would otherwise look like a stall.
+		host_progress(host, "", 0, 0);
 		unwind_thread(unwinder, &core->threads.items[i], options->variables, &stacks[i]);
+	}
 	unwinder_close(unwinder);
 	tail_calls_insert(process, stacks, core->threads.count);
 	report_add_threads(report, process, stacks);
@@ -123,7 +126,7 @@ struct report *analyze_core(int fd, const char *path, const struct analysis_opti
 
 	add_identity(report, process, fd, path);
 	add_modules(report, process);
-	add_stacks(report, process, options);
+	add_stacks(report, process, options, host);
 	if (options->source_lines)
 		report_add_source(report, process);
 	add_findings(report, process);
