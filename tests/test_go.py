@@ -5,6 +5,7 @@ import os
 import pytest
 
 import cores
+from cores.emulated import crash_emulated
 from cores.layers import put
 from product import frame_of, frames_between, functions, module_of, report
 
@@ -19,10 +20,14 @@ BUILDS = {
 }
 
 
+def go_environment(folder):
+    return {**os.environ, "GOCACHE": str(folder / "cache"), "GOPROXY": "off", "GOFLAGS": ""}
+
+
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    env = {**os.environ, "GOCACHE": str(folder / "cache"), "GOPROXY": "off", "GOFLAGS": ""}
+    env = go_environment(folder)
 
     def build(source, kind):
         program = folder / f"{source}-{kind}"
@@ -68,6 +73,18 @@ def test_a_stack_overflow_leads_back_to_the_goroutine(build, tmp_path):
 def test_a_fault_in_c_leads_back_to_the_goroutine(build, tmp_path, kind):
     thread = thread_with("main.main", tmp_path, build("goroutines_cgo.go", kind))
     assert "main.callC" in frames_between(thread, "runtime.cgocall", "main.main")
+
+
+def test_arm_gets_past_the_signal_handler_whose_frame_the_table_misstates(tmp_path):
+    program = tmp_path / "program"
+    env = {**go_environment(tmp_path), "GOARCH": "arm"}
+    cores.run("go", "build", "-o", program, cores.PROGRAMS / "goroutines.go", env=env)
+    core, _ = crash_emulated("arm", tmp_path / "run", program, "nil", env={"GOTRACEBACK": "crash"})
+    threads = report(core, "--exe", program)["threads"]
+    core.unlink()
+    (thread,) = (thread for thread in threads if "main.main" in functions(thread))
+    assert "main.storeNil" in frames_between(thread, "runtime.sigtramp", "main.main")
+    assert (functions(thread)[-1], thread["stop_reason"]) == ("runtime.goexit", "outermost")
 
 
 def test_search_tells_renamed_builds_apart_by_gos_own_id(build, tmp_path):

@@ -1,5 +1,6 @@
 #include "image/go.h"
 
+#include "arch/go_abi.h"
 #include "image/go_table.h"
 #include "image/private.h"
 
@@ -101,20 +102,23 @@ size_t image_go_locate(struct image *image, uint64_t vaddr, struct source_level 
 	return 1;
 }
 
-static enum go_role role_of(const struct go_function *function)
+static enum go_role role_of(const struct arch *arch, const struct go_function *function)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
 		if (strcmp(roles[i].name, function->symbol.name) == 0)
 			return roles[i].role;
 	}
-	return function->writes_sp ? GO_UNDESCRIBED : GO_ORDINARY;
+	if (function->writes_sp || go_misstates_frame(arch, function->symbol.name))
+		return GO_UNDESCRIBED;
+	return GO_ORDINARY;
 }
 
 enum go_role image_go_role(struct image *image, uint64_t vaddr)
 {
 	struct go_function function;
 
-	return find_function(image, vaddr, &function) ? role_of(&function) : GO_ORDINARY;
+	return find_function(image, vaddr, &function) ? role_of(image->arch, &function)
+						      : GO_ORDINARY;
 }
 
 // Where there is a link register, Go saves it at the bottom of any frame that it makes.
@@ -135,7 +139,7 @@ const struct rule *image_go_rule(struct image *image, uint64_t vaddr)
 	if (!find_function(image, vaddr, &function))
 		return NULL;
 
-	enum go_role role = role_of(&function);
+	enum go_role role = role_of(arch, &function);
 
 	if (role == GO_SWITCHES_STACK || role == GO_UNDESCRIBED)
 		return NULL;
