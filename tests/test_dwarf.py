@@ -187,9 +187,10 @@ def test_leftover_dwarf_names_nothing(tmp_path, linker):
     ]
 
 
-def test_folded_function_has_the_name_that_goes_with_its_line(tmp_path):
-    flags = ["-O2", "-g", "-ffunction-sections", "-fuse-ld=lld", "-Wl,--icf=all"]
-    program = cores.build(tmp_path / "a", "leftovers.c", cc="clang", flags=flags)
+@pytest.mark.parametrize(("cc", "linker"), [("clang", "lld"), ("clang", "gold"), ("gcc", "gold")])
+def test_folded_function_has_the_name_that_goes_with_its_line(tmp_path, cc, linker):
+    flags = ["-O2", "-g", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all"]
+    program = cores.build(tmp_path / "a", "leftovers.c", cc=cc, flags=flags)
     assert symbol(program, "left") == symbol(program, "a_right")
     (((name, _, line),),), _ = locate(program, symbol(program, "left")[:1])
     assert line == cores.marked_line("leftovers.c", name)

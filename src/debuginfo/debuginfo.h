@@ -46,9 +46,11 @@ struct scope_chain debuginfo_scopes(struct debuginfo *info, uint64_t vaddr);
 struct source_position {
 	const char *file;
 	unsigned line, column;
+	bool is_folded; // the linker made this code stand for several functions
 };
 
-// The line table's row for `vaddr`. `ret_start` gets the address at which that row starts.
+// The line table's row for `vaddr`. `ret_start` gets the address at which that row starts. In
+// folded code it is a row of the function that debuginfo_scopes() gives, or has no line.
 struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, uint64_t *ret_start);
 
 // Where an inlined subroutine in the chain of `vaddr` was called.
@@ -57,6 +59,9 @@ struct source_position debuginfo_call_position(struct debuginfo *info, uint64_t 
 
 // The DIE that an attribute of `die` refers to. `ret` may be `die`.
 bool debuginfo_follow(struct debuginfo *info, Dwarf_Die *die, unsigned attribute, Dwarf_Die *ret);
+
+// Moves to the nearest DIE that has the attribute: itself, or an abstract origin or specification.
+bool debuginfo_seek_origin(struct debuginfo *info, Dwarf_Die *die, unsigned attribute);
 
 // These three look through abstract origins and specifications, and give NULL for no name. The
 // first is demangled and qualified, for a function, a type or a variable. The second is as the

@@ -20,6 +20,7 @@ struct line_table {
 	struct line_header header;
 	VEC(struct row) first_rows;
 	code_ranges stretches; // each `offset` is an index in `first_rows`
+	code_ranges folded;    // likewise, of whole sequences that start where another does
 };
 
 // This loop can be most of a run, so its cursor has to stay in registers: nothing that is not
@@ -122,6 +123,8 @@ static bool advance(const struct line_header *header, struct row *place, unsigne
 static bool index_sequence(struct debuginfo *info, struct line_table *table, struct row *row)
 {
 	bool is_linked = range_holds(info->code, row->addr);
+	struct code_range sequence = { .range.start = row->addr,
+				       .offset = table->first_rows.count };
 
 	while (!row->ends_sequence) {
 		struct row first = *row;
@@ -136,7 +139,26 @@ static bool index_sequence(struct debuginfo *info, struct line_table *table, str
 			vec_push(&table->first_rows, first);
 		}
 	}
+	sequence.range.end = row->addr;
+	if (sequence.offset < table->first_rows.count)
+		vec_push(&table->folded, sequence);
 	return true;
+}
+
+static void keep_folded(code_ranges *sequences)
+{
+	struct code_range *all = sequences->items;
+	size_t kept = 0;
+
+	RANGE_SORT(all, sequences->count);
+	for (size_t i = 0; i < sequences->count; i++) {
+		uint64_t start = all[i].range.start;
+
+		if ((kept && all[kept - 1].range.start == start) ||
+		    (i + 1 < sequences->count && all[i + 1].range.start == start))
+			all[kept++] = all[i];
+	}
+	sequences->count = kept;
 }
 
 static void fill_index(struct debuginfo *info, const struct unit *unit, struct line_table *table)
@@ -145,7 +167,8 @@ static void fill_index(struct debuginfo *info, const struct unit *unit, struct l
 		cursor_left(&table->header.program) >= WORTH_SAVING ? info->main.elf : NULL,
 		"line stretches",
 		unit->offset,
-		{ SAVED_PART(&table->stretches), SAVED_PART(&table->first_rows) },
+		{ SAVED_PART(&table->stretches), SAVED_PART(&table->first_rows),
+		  SAVED_PART(&table->folded) },
 	};
 	struct row row = { .ends_sequence = true, .position = table->header.program.position };
 
@@ -158,6 +181,7 @@ static void fill_index(struct debuginfo *info, const struct unit *unit, struct l
 		}
 	}
 	code_ranges_finish(&table->stretches);
+	keep_folded(&table->folded);
 	saved_index_save(info, &saved);
 }
 
@@ -182,6 +206,7 @@ void line_table_close(struct line_table *table)
 	line_header_deinit(&table->header);
 	vec_deinit(&table->first_rows);
 	vec_deinit(&table->stretches);
+	vec_deinit(&table->folded);
 	free(table);
 }
 
@@ -193,8 +218,75 @@ static struct source_position position_in(struct debuginfo *info, struct line_ta
 
 	if (!path || line == 0 || line > INT32_MAX)
 		return (struct source_position){ .file = path };
-	return (struct source_position){ path, (unsigned)line,
-					 column <= INT32_MAX ? (unsigned)column : 0 };
+	return (struct source_position){ .file = path,
+					 .line = (unsigned)line,
+					 .column = column <= INT32_MAX ? (unsigned)column : 0 };
+}
+
+// Of several rows at one address, the last describes the instruction.
+static struct row run_to(const struct line_table *table, struct row row, uint64_t vaddr)
+{
+	struct row next = row;
+
+	while (advance(&table->header, &next, 1) && next.addr <= vaddr && !next.ends_sequence)
+		row = next;
+	return row;
+}
+
+// As far as it is known. A DIE in another unit numbers its files by another table.
+static struct source_position declaration_at(struct debuginfo *info, struct line_table *table,
+					     uint64_t vaddr)
+{
+	struct scope_chain chain = debuginfo_scopes(info, vaddr);
+	struct source_position declared = { 0 };
+
+	if (chain.count == 0)
+		return declared;
+
+	Dwarf_Die line = chain.dies[0], file = line;
+
+	if (debuginfo_seek_origin(info, &line, DW_AT_decl_line))
+		declared.line = (unsigned)unit_number(&line, DW_AT_decl_line, 0);
+	if (debuginfo_seek_origin(info, &file, DW_AT_decl_file) && file.cu == chain.dies[0].cu)
+		declared.file = line_header_path(&table->header, info,
+						 unit_number(&file, DW_AT_decl_file, UINT64_MAX));
+	return declared;
+}
+
+// Nothing ties a sequence to its function, and gcc writes the two in different orders. The
+// function's is the one that starts soonest after its declaration. Those that do equally well must
+// agree. `last` is the last of the sequences at `vaddr`.
+static struct row run_folded(struct debuginfo *info, struct line_table *table,
+			     const struct code_range *last, uint64_t vaddr)
+{
+	struct source_position declared = declaration_at(info, table, vaddr);
+	struct row found = { .file = UINT32_MAX };
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = (size_t)(last - table->folded.items) + 1; i-- > 0;) {
+		const struct code_range *sequence = &table->folded.items[i];
+
+		if (sequence->range.start != last->range.start ||
+		    sequence->offset >= table->first_rows.count)
+			break;
+
+		struct row first = table->first_rows.items[sequence->offset];
+		const char *file = line_header_path(&table->header, info, first.file);
+		uint64_t distance = declared.line ? first.line - declared.line : 0;
+
+		if (first.line < declared.line || distance > least ||
+		    (declared.file && (!file || strcmp(file, declared.file) != 0)))
+			continue;
+
+		struct row row = run_to(table, first, vaddr);
+
+		if (distance < least)
+			found = row;
+		else if (row.file != found.file || row.line != found.line)
+			found.file = UINT32_MAX;
+		least = distance;
+	}
+	return found;
 }
 
 struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, uint64_t *ret_start)
@@ -206,13 +298,15 @@ struct source_position debuginfo_line(struct debuginfo *info, uint64_t vaddr, ui
 	if (!stretch || stretch->offset >= table->first_rows.count)
 		return (struct source_position){ 0 };
 
-	struct row row = table->first_rows.items[stretch->offset], next = row;
+	const struct code_range *folded =
+		RANGE_FIND(table->folded.items, table->folded.count, vaddr);
+	struct row row = folded ? run_folded(info, table, folded, vaddr)
+				: run_to(table, table->first_rows.items[stretch->offset], vaddr);
+	struct source_position position = position_in(info, table, row.file, row.line, row.column);
 
-	// Of several rows at one address, the last describes the instruction.
-	while (advance(&table->header, &next, 1) && next.addr <= vaddr && !next.ends_sequence)
-		row = next;
+	position.is_folded = folded;
 	*ret_start = row.addr;
-	return position_in(info, table, row.file, row.line, row.column);
+	return position;
 }
 
 struct source_position debuginfo_call_position(struct debuginfo *info, uint64_t vaddr,

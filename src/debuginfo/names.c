@@ -21,6 +21,21 @@ static const char *nonempty_string(struct debuginfo *info, Dwarf_Die *die, unsig
 	return text && *text ? text : NULL;
 }
 
+static bool follow_origin(struct debuginfo *info, Dwarf_Die *die)
+{
+	return debuginfo_follow(info, die, DW_AT_abstract_origin, die) ||
+	       debuginfo_follow(info, die, DW_AT_specification, die);
+}
+
+bool debuginfo_seek_origin(struct debuginfo *info, Dwarf_Die *die, unsigned attribute)
+{
+	for (unsigned step = 0; !dwarf_hasattr(die, attribute); step++) {
+		if (step == LIMIT_ORIGIN_STEPS || !follow_origin(info, die))
+			return false;
+	}
+	return true;
+}
+
 static struct names names_of(struct debuginfo *info, Dwarf_Die *die)
 {
 	struct names names = { .declaration = *die };
@@ -33,8 +48,7 @@ static struct names names_of(struct debuginfo *info, Dwarf_Die *die)
 			names.linkage = nonempty_string(info, die, DW_AT_linkage_name);
 		if (!names.linkage)
 			names.linkage = nonempty_string(info, die, DW_AT_MIPS_linkage_name);
-		if (!debuginfo_follow(info, die, DW_AT_abstract_origin, die) &&
-		    !debuginfo_follow(info, die, DW_AT_specification, die))
+		if (!follow_origin(info, die))
 			break;
 	}
 	return names;

@@ -12,7 +12,8 @@ static struct cache_key key_of(const struct saved_index *index)
 {
 	char name[80];
 
-	snprintf(name, sizeof(name), "%s at %" PRIu64, index->name, index->offset);
+	snprintf(name, sizeof(name), "%s at %" PRIu64 " in %d", index->name, index->offset,
+		 SAVED_INDEX_PARTS);
 	return cache_key_of(index->file, name);
 }
 

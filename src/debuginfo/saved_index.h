@@ -4,7 +4,7 @@
 
 #include "debuginfo/private.h"
 
-#define SAVED_INDEX_PARTS 2
+#define SAVED_INDEX_PARTS 3
 
 struct saved_index {
 	const struct elf_file *file; // NULL for an index that is not to be kept

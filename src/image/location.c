@@ -209,6 +209,7 @@ static const struct location *locate_in_dwarf(const struct lookup *lookup, struc
 	struct scope_chain chain = debuginfo_scopes(info, lookup->vaddr);
 	uint64_t row_start = 0;
 	struct source_position position = debuginfo_line(info, lookup->vaddr, &row_start);
+	bool is_folded = position.is_folded;
 	size_t depth = 1;
 
 	// Code without a DIE has a line only if the row is its own, and not left over from the
@@ -229,9 +230,12 @@ static const struct location *locate_in_dwarf(const struct lookup *lookup, struc
 		*level++ = level_at(position, debuginfo_qualified_name(info, die));
 		position = debuginfo_call_position(info, lookup->vaddr, die);
 	}
-	*level = level_at(position, chain.count == 0 || prefers_symbol(lookup, info, chain.dies)
-					    ? lookup->plain->levels[0].function
-					    : debuginfo_qualified_name(info, chain.dies));
+
+	bool takes_symbol =
+		chain.count == 0 || (!is_folded && prefers_symbol(lookup, info, chain.dies));
+
+	*level = level_at(position, takes_symbol ? lookup->plain->levels[0].function
+						 : debuginfo_qualified_name(info, chain.dies));
 	return location;
 }
 
