@@ -1,5 +1,6 @@
 """Which modules a core has, where they lie, and which files may stand for them."""
 
+import re
 import shutil
 
 import pytest
@@ -146,3 +147,14 @@ def test_qemu_user_core_of_a_static_executable(tmp_path):
 
     cores.build(program, "ledger.c", flags=("-O0", "-g"), **options)
     assert module_of(report(core), "ledger")["status"] == "missing"
+
+
+@needs_kernel_cores
+@pytest.mark.parametrize("link", [["-pie"], ["-no-pie", "-Wl,--build-id=none"]], ids=str)
+def test_a_program_run_by_the_loader_is_the_executable(tmp_path, link):
+    program = cores.build(tmp_path / "host", "plugin_host.c", link=link)
+    loader = re.search(r"interpreter: (.*)]", cores.run("readelf", "-l", program))[1]
+    core = cores.crash(tmp_path, loader, program, "once", build_plugin(tmp_path))
+    parsed = report(core, "--exe", program.rename(tmp_path / "moved"))
+    assert parsed["process"]["executable"] == str(program)
+    assert stack(parsed) == THROUGH_PLUGIN

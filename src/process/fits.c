@@ -82,7 +82,7 @@ static bool auxv_agrees(const struct candidate *candidate)
 	const struct elf_header *header = &candidate->layout->header;
 	uint64_t entry, count;
 
-	if (!candidate->module->is_executable)
+	if (!candidate->module->is_executable || candidate->module->inner->was_run_by_loader)
 		return true;
 	return (!core_auxv(core, AT_ENTRY, &entry) || entry == candidate->bias + header->entry) &&
 	       (!core_auxv(core, AT_PHNUM, &count) || count == header->program_count);

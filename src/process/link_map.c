@@ -89,15 +89,22 @@ static uint64_t debug_version(struct process *process, uint64_t debug)
 	return version;
 }
 
-static uint64_t debug_from_dynamic(struct process *process, uint64_t dynamic)
+static uint64_t debug_from_dynamic(struct process *process, const struct module *module,
+				   bool (*read_word)(struct process *, uint64_t, uint64_t *))
 {
+	const struct program_header *header = layout_find(module->inner->layout, PT_DYNAMIC);
 	size_t word = process->arch->format.word_size;
 	uint64_t tag, value;
 
+	if (!header)
+		return 0;
+
+	uint64_t dynamic = module->bias + header->vaddr;
+
 	for (size_t i = 0; i < LIMIT_DYNAMIC_ENTRIES; i++, dynamic += 2 * word) {
-		if (!process_read_word(process, dynamic, &tag) || tag == DT_NULL)
+		if (!read_word(process, dynamic, &tag) || tag == DT_NULL)
 			break;
-		if (tag == DT_DEBUG && process_read_word(process, dynamic + word, &value))
+		if (tag == DT_DEBUG && read_word(process, dynamic + word, &value))
 			return value;
 	}
 	return 0;
@@ -133,14 +140,15 @@ static uint64_t search_debug(struct process *process, const struct module *execu
 
 static uint64_t find_debug(struct process *process, const struct module *executable)
 {
-	const struct layout *layout = executable->inner->layout;
+	return executable->inner->layout
+		       ? debug_from_dynamic(process, executable, process_read_word)
+		       : search_debug(process, executable);
+}
 
-	if (!layout)
-		return search_debug(process, executable);
-
-	const struct program_header *dynamic = layout_find(layout, PT_DYNAMIC);
-
-	return dynamic ? debug_from_dynamic(process, executable->bias + dynamic->vaddr) : 0;
+bool module_has_loader_debug(struct process *process, const struct module *module)
+{
+	return module->inner->layout &&
+	       debug_from_dynamic(process, module, process_read_dumped_word);
 }
 
 // A prelinked library has a bias of 0 wherever it lies, so its start is sought from its dynamic

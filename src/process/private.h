@@ -23,6 +23,7 @@ struct module_private {
 	const struct layout *layout; // NULL until the core or a file supplies it
 	uint64_t original;	     // where the module starts whose code this one maps again, or 0
 	bool is_vdso;
+	bool was_run_by_loader; // as in `ld.so PROGRAM`, so the auxiliary vector is not about it
 	bool owns_image;
 	bool was_reported;
 };
@@ -52,6 +53,9 @@ void module_place_dumped(struct process *process, struct module *module,
 // Add to `process->modules`, in any order.
 void modules_from_mappings(struct process *process);
 void modules_from_link_map(struct process *process);
+
+// Whether the loader left its struct r_debug in the module, as it does only in the program.
+bool module_has_loader_debug(struct process *process, const struct module *module);
 
 // Sorts the modules and ends each where the next starts. Earlier pointers become invalid.
 void modules_settle(struct process *process);

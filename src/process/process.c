@@ -34,6 +34,21 @@ static void add_vdso(struct process *process)
 	modules_settle(process);
 }
 
+// After `ld.so PROGRAM`, the kernel knows only of the loader, and takes it for a static executable.
+static struct module *find_run_by_loader(struct process *process, const struct module *started)
+{
+	uint64_t base;
+
+	if (!core_auxv(process->core, AT_BASE, &base) || base ||
+	    module_has_loader_debug(process, started))
+		return NULL;
+	vec_for_each(module, &process->modules) {
+		if (module_has_loader_debug(process, module))
+			return module;
+	}
+	return NULL;
+}
+
 static struct module *find_executable(struct process *process)
 {
 	static const uint64_t pointers[] = { AT_PHDR, AT_ENTRY };
@@ -44,8 +59,17 @@ static struct module *find_executable(struct process *process)
 		if (core_auxv(process->core, pointers[i], &addr))
 			module = process_module_at(process, addr);
 	}
-	if (module)
-		module->is_executable = true;
+	if (!module)
+		return NULL;
+
+	struct module *program = find_run_by_loader(process, module);
+
+	if (program) {
+		module->is_executable = false;
+		module = program;
+		module->inner->was_run_by_loader = true;
+	}
+	module->is_executable = true;
 	return module;
 }
 
