@@ -137,7 +137,7 @@ static void place(struct sections *sections, enum section_id id)
 
 static void drop_input(struct section *section, size_t read)
 {
-	if (section->owner->file->fd < 0 || read - section->input_dropped < INPUT_KEPT)
+	if (!section->owner->file->path || read - section->input_dropped < INPUT_KEPT)
 		return;
 
 	uintptr_t page_size = (uintptr_t)getpagesize();

@@ -109,7 +109,7 @@ void cache_trim(struct cache *cache)
 // they hand out a download.
 struct cache_key cache_key_of(const struct elf_file *file, const char *name)
 {
-	if (file->fd < 0)
+	if (!file->path)
 		return (struct cache_key){ 0 };
 
 	const struct stat *status = &file->status;

@@ -97,6 +97,7 @@ void elf_file_close(struct elf_file *file)
 		free((void *)file->bytes.data);
 	close_indirect(&file->fd);
 	free((void *)file->path);
+	free((void *)file->real_path);
 	free(file);
 }
 

@@ -12,7 +12,8 @@
 
 struct elf_file {
 	const char *path; // where it was opened, as this machine names it; NULL if from memory
-	int fd;		  // -1 if from memory
+	int fd;		  // -1 if from memory, or once `real_path` stands in for it
+	const char *real_path;
 	struct stat status;
 	bool was_downloaded;
 	struct bytes bytes;

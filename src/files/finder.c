@@ -280,7 +280,7 @@ static void search_by_debug_name(struct search *search, const struct debug_reque
 	const char *name = wanted->link ?: arena_printf(&search->arena, "%s.debug", basename(path));
 
 	if (wanted->binary && wanted->binary->path) {
-		struct place real = place_of_fd(wanted->binary->fd, root, &search->arena);
+		struct place real = place_of_file(wanted->binary, root, &search->arena);
 
 		if (real.root != root || strcmp(real.path, path) != 0)
 			search_beside(search, real, name);
@@ -348,7 +348,7 @@ struct elf_file *finder_find_supplement(struct finder *finder, const struct elf_
 		return NULL;
 	search_begin(&search);
 
-	struct place real = place_of_fd(from->fd, finder->root, &search.arena);
+	struct place real = place_of_file(from, finder->root, &search.arena);
 	const char *folder = folder_of(real.path, &search.arena);
 
 	if (link[0] == '/') {
@@ -382,7 +382,7 @@ struct elf_file *finder_find_split(struct finder *finder, const struct elf_file 
 	search_path(&search, finder->root, "%s/%s", name[0] == '/' ? "" : request->build_folder,
 		    name);
 
-	struct place real = place_of_fd(from->fd, finder->root, &search.arena);
+	struct place real = place_of_file(from, finder->root, &search.arena);
 
 	search_path(&search, real.root, "%s%s", folder_of(real.path, &search.arena),
 		    basename(name));

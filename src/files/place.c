@@ -166,7 +166,7 @@ const char *place_name(struct place place, struct arena *arena)
 			    place.root->path, place.path + strspn(place.path, "/"));
 }
 
-static const char *path_of_fd(int fd, struct arena *arena)
+const char *path_of_fd(int fd, struct arena *arena)
 {
 	char link[32], path[PATH_MAX];
 
@@ -176,9 +176,10 @@ static const char *path_of_fd(int fd, struct arena *arena)
 	return length > 0 ? arena_strndup(arena, path, (size_t)length) : "";
 }
 
-struct place place_of_fd(int fd, const struct root *root, struct arena *arena)
+struct place place_of_file(const struct elf_file *file, const struct root *root,
+			   struct arena *arena)
 {
-	const char *path = path_of_fd(fd, arena);
+	const char *path = file->real_path ?: path_of_fd(file->fd, arena);
 
 	if (root && root->fd >= 0) {
 		const char *top = path_of_fd(root->fd, arena);

@@ -27,5 +27,9 @@ int place_open(struct place place);
 // The path as this machine names it.
 const char *place_name(struct place place, struct arena *arena);
 
-// Where an open file really lies, with links resolved: inside `root` if it is there.
-struct place place_of_fd(int fd, const struct root *root, struct arena *arena);
+// Where an open file really lies, with links resolved.
+const char *path_of_fd(int fd, struct arena *arena);
+
+// The same, but inside `root` if it is there.
+struct place place_of_file(const struct elf_file *file, const struct root *root,
+			   struct arena *arena);

@@ -13,8 +13,21 @@ void search_begin(struct search *search)
 	pthread_mutex_lock(&search->finder->lock);
 }
 
+// A core can have more modules than we may have descriptors. The file stays mapped, and only the
+// search for its .dwp needs it open.
+static void spare_descriptor(struct elf_file *file, struct arena *arena)
+{
+	if (file->fd < sysconf(_SC_OPEN_MAX) / 2)
+		return;
+	file->real_path = must_allocate(strdup(path_of_fd(file->fd, arena)));
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	close(take_fd(&file->fd));
+}
+
 struct elf_file *search_end(struct search *search)
 {
+	if (search->best && search->best->fd >= 0)
+		spare_descriptor(search->best, &search->arena);
 	pthread_mutex_unlock(&search->finder->lock);
 	arena_deinit(&search->arena);
 	return search->best;
@@ -206,7 +219,7 @@ void search_servers(struct search *search, enum download_kind kind)
 	if (fd < 0)
 		return;
 
-	struct elf_file *file = elf_file_open(fd, place_of_fd(fd, NULL, &search->arena).path);
+	struct elf_file *file = elf_file_open(fd, path_of_fd(fd, &search->arena));
 
 	if (!file) {
 		search_remark(search, "debuginfod sent something that is not an ELF file");
