@@ -129,8 +129,7 @@ static void add_frames(struct builder *builder, const struct core_thread *thread
 {
 	size_t script_count = 0, script_next = 0, physical = 0;
 	const struct python_frame *script =
-		builder->python ? python_frames(builder->python, thread, stack, &script_count)
-				: NULL;
+		builder->python ? python_frames(builder->python, stack, &script_count) : NULL;
 
 	for (size_t i = 0; i < stack->frames.count; i++) {
 		const struct frame *frame = &stack->frames.items[i];

@@ -289,9 +289,8 @@ static void add_frames_within(struct python *python, struct range extent, size_t
 	}
 }
 
-const struct python_frame *python_frames(struct python *python,
-					 UNUSED const struct core_thread *thread,
-					 const struct stack *stack, size_t *ret_count)
+const struct python_frame *python_frames(struct python *python, const struct stack *stack,
+					 size_t *ret_count)
 {
 	CLEANUP(vec_cleanup) python_frame_list frames = { 0 };
 	const struct frame *native = stack->frames.items;

@@ -15,5 +15,5 @@ struct python_frame {
 struct python *python_find(struct process *process, const struct stack *stacks, size_t count);
 
 // Innermost first, so `native_index` never falls. Ask once for each thread.
-const struct python_frame *python_frames(struct python *python, const struct core_thread *thread,
-					 const struct stack *stack, size_t *ret_count);
+const struct python_frame *python_frames(struct python *python, const struct stack *stack,
+					 size_t *ret_count);

@@ -173,7 +173,7 @@ static void read_python_frames(struct subject *subject, struct process *process)
 	for (size_t i = 0; python && i < core->threads.count; i++) {
 		size_t count;
 		const struct python_frame *frames =
-			python_frames(python, &core->threads.items[i], &subject->stacks[i], &count);
+			python_frames(python, &subject->stacks[i], &count);
 
 		for (size_t k = 0; k < count; k++) {
 			CHECK(frames[k].native_index <= subject->stacks[i].frames.count);
