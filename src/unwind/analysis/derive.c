@@ -137,8 +137,7 @@ struct view {
 static bool formula_from_register(const struct view *view, int slot, struct value value,
 				  struct formula *ret)
 {
-	if (slot < 0 || !(view->usable & BIT(slot)) ||
-	    view->machine->regs[slot].term != value.term)
+	if (slot < 0 || !(view->usable & BIT(slot)) || view->machine->regs[slot].term != value.term)
 		return false;
 	*ret = (struct formula){ .base = slot, .offsets = { value.offset } };
 	formula_add(ret, (int64_t) - (uint64_t)view->machine->regs[slot].offset);
