@@ -7,13 +7,12 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include "base/limits.h"
 #include "cli/folders.h"
 #include "cli/help.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/number.h"
-
-#define LIMIT_PERF_MAP_SIZE (1 * GIB) // a busy JVM writes some tens of MiB
 
 enum {
 	OPTION_BASELINE = 256,

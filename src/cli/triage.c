@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "base/limits.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "stored/stored.h"
-
-#define LIMIT_REPORT_SIZE (8 * GIB) // as JSON, at the limit on frames
 
 static bool load_baseline(const char *path, struct baseline *baseline)
 {

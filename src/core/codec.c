@@ -7,8 +7,7 @@
 #include <zstd.h>
 #include <zstd_errors.h>
 
-// The history that a stream may ask a decoder to keep: that of `zstd --long=31`.
-#define LIMIT_WINDOW_LOG 31
+#include "base/limits.h"
 
 static void advance(struct codec_buffers *buffers, size_t read, size_t written)
 {

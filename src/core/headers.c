@@ -4,9 +4,6 @@
 #include "base/limits.h"
 #include "core/reader.h"
 
-// A thread's notes take up to 12 KiB, with the largest vector registers.
-#define LIMIT_NOTES_SIZE (1 * GIB)
-
 static const char *describe_type(uint16_t type)
 {
 	switch (type) {

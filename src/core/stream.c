@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-// A core of untouched memory compresses as well as a bomb does, so only size tells them apart. A
-// stream may give this much, and beyond it this many times what it has taken from the file.
-#define LIMIT_FREE_EXPANSION (200 * GIB)
-#define LIMIT_EXPANSION_RATIO 1000
+#include "base/limits.h"
 
 // Of a frame's header: ISA-L 2.30 misreads a gzip header that arrives in pieces.
 #define HEADER_ROOM (8 * KIB)

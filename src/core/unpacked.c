@@ -5,14 +5,11 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/limits.h"
 #include "core/stream.h"
 
-// Memory for kept pages. Wanted pages beyond it go to the scratch file.
-#define LIMIT_KEPT_BYTES (64 * MIB)
-// The part of it for pages that are not wanted, which is enough to hold most cores whole.
-#define LIMIT_SPARE_BYTES (16 * MIB)
 // How far past the core's end the stream is followed, to reach its checksum.
-#define LIMIT_TRAILING_BYTES (64 * MIB)
+#define MAX_TRAILING_BYTES (64 * MIB)
 
 #define PAGE (4 * KIB)
 #define CHUNK (128 * KIB)
@@ -219,7 +216,7 @@ uint64_t unpacked_finish(struct unpacked *unpacked, uint64_t size, const struct 
 	unpacked->wanted = count ? wanted : &nothing;
 	unpacked->wanted_end = unpacked->wanted + count;
 	pass_until(unpacked, size);
-	while (pass->status == STREAM_FLOWING && pass->position < size + LIMIT_TRAILING_BYTES)
+	while (pass->status == STREAM_FLOWING && pass->position < size + MAX_TRAILING_BYTES)
 		next_chunk(unpacked, pass);
 	unpacked->is_finished = true;
 	if (pass->status == STREAM_DAMAGED)

@@ -5,7 +5,7 @@
 #include "base/range.h"
 
 // Blocks and inlined calls within each other. Optimised C++ reaches about a hundred.
-#define LIMIT_CALL_SITE_DEPTH 512
+#define MAX_CALL_SITE_DEPTH 512
 
 static bool has_flag(Dwarf_Die *die, unsigned name)
 {
@@ -50,7 +50,7 @@ static bool add_sites_below(Dwarf_Die *scope, unsigned depth, call_site_list *si
 	Dwarf_Die child;
 	int status;
 
-	if (depth > LIMIT_CALL_SITE_DEPTH)
+	if (depth > MAX_CALL_SITE_DEPTH)
 		return false;
 	for (status = dwarf_child(scope, &child); status == 0;
 	     status = dwarf_siblingof(&child, &child)) {

@@ -6,10 +6,8 @@
 
 #include "base/limits.h"
 
-// The C++ demangler takes some 100 bytes of stack for each byte of a name.
-#define LIMIT_MANGLED_LENGTH 16384
 // Of a name with a parameter pack, once its back-references are expanded.
-#define LIMIT_NAME_PARTS 1000000
+#define MAX_NAME_PARTS 1000000
 
 // With its own limit, it refuses any name over 1,024 bytes. Rust's must keep that limit, which
 // alone ends a name that refers to itself.
@@ -93,7 +91,7 @@ static void count_parts(const struct demangle_component *part, size_t *budget)
 static bool has_endless_pack(const char *name, int options)
 {
 	AUTO_FREE void *parts = NULL;
-	size_t budget = LIMIT_NAME_PARTS;
+	size_t budget = MAX_NAME_PARTS;
 
 	if (strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ"))
 		count_parts(cplus_demangle_v3_components(name, options, &parts), &budget);

@@ -4,10 +4,8 @@
 #include <stdio.h>
 #include <zstd.h>
 
-// Forty times the .debug_info of Ceph.
-#define LIMIT_SECTION_SIZE (16 * GIB)
-// Of a large section to its compressed size. The strings of heavily templated C++ reach about 10.
-#define LIMIT_SECTION_RATIO 200
+#include "base/limits.h"
+
 #define LARGE_SECTION (64 * MIB)
 
 #ifndef ELFCOMPRESS_ZSTD

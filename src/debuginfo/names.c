@@ -6,8 +6,8 @@
 #include "debuginfo/unit.h"
 
 // From a concrete DIE to its declaration, which takes LTO four steps.
-#define LIMIT_ORIGIN_STEPS 16
-#define LIMIT_QUALIFIERS 64
+#define MAX_ORIGIN_STEPS 16
+#define MAX_QUALIFIERS 64
 
 struct names {
 	const char *plain, *linkage;
@@ -30,7 +30,7 @@ static bool follow_origin(struct debuginfo *info, Dwarf_Die *die)
 bool debuginfo_seek_origin(struct debuginfo *info, Dwarf_Die *die, unsigned attribute)
 {
 	for (unsigned step = 0; !dwarf_hasattr(die, attribute); step++) {
-		if (step == LIMIT_ORIGIN_STEPS || !follow_origin(info, die))
+		if (step == MAX_ORIGIN_STEPS || !follow_origin(info, die))
 			return false;
 	}
 	return true;
@@ -41,7 +41,7 @@ static struct names names_of(struct debuginfo *info, Dwarf_Die *die)
 	struct names names = { .declaration = *die };
 
 	die = &names.declaration;
-	for (unsigned step = 0; step < LIMIT_ORIGIN_STEPS; step++) {
+	for (unsigned step = 0; step < MAX_ORIGIN_STEPS; step++) {
 		if (!names.plain)
 			names.plain = nonempty_string(info, die, DW_AT_name);
 		if (!names.linkage)
@@ -99,7 +99,7 @@ static const char *qualify(struct debuginfo *info, struct names names, struct ar
 	if (is_in_c_unit(info, &names.declaration))
 		return name;
 	for (unsigned count = 0;
-	     count < LIMIT_QUALIFIERS && scopes_parent(info, &names.declaration, &scope); count++) {
+	     count < MAX_QUALIFIERS && scopes_parent(info, &names.declaration, &scope); count++) {
 		names = names_of(info, &scope);
 
 		const char *whole = names.linkage && dwarf_tag(&scope) == DW_TAG_subprogram

@@ -6,7 +6,7 @@
 #include "debuginfo/unit_table.h"
 
 // Of DIEs inside one another. Heavily templated code reaches about 200.
-#define LIMIT_DIE_DEPTH 2000
+#define MAX_DIE_DEPTH 2000
 
 // A smaller unit is walked about as quickly as its index is loaded.
 #define WORTH_SAVING (128 * KIB)
@@ -89,7 +89,7 @@ static uint64_t record_siblings(struct walk *walk, Dwarf_Die die, uint32_t paren
 		uint32_t index = (uint32_t)scopes->containers.count;
 		bool has_children = dwarf_haschildren(&die) > 0;
 		Dwarf_Die child;
-		bool enters = has_children && depth < LIMIT_DIE_DEPTH &&
+		bool enters = has_children && depth < MAX_DIE_DEPTH &&
 			      should_enter(scopes->reach, tag) && dwarf_child(&die, &child) == 0;
 
 		if (tag == DW_TAG_subprogram && !dwarf_hasattr(&die, DW_AT_declaration))
@@ -177,7 +177,7 @@ bool scopes_parent(struct debuginfo *info, Dwarf_Die *die, Dwarf_Die *ret)
 	Dwarf_Die parent = die_of(unit, all[index].extent.start), child;
 
 	for (unsigned depth = 0; !all[index].was_entered; depth++) {
-		if (depth == LIMIT_DIE_DEPTH || !child_towards(&parent, die, &child))
+		if (depth == MAX_DIE_DEPTH || !child_towards(&parent, die, &child))
 			return false;
 		if (child.addr == die->addr)
 			break;
@@ -219,7 +219,7 @@ static bool find_inner(Dwarf_Die *parent, uint64_t vaddr, unsigned depth, Dwarf_
 			return true;
 		}
 		if (tag == DW_TAG_lexical_block && !dwarf_hasattr(&child, DW_AT_low_pc) &&
-		    !dwarf_hasattr(&child, DW_AT_ranges) && depth < LIMIT_DIE_DEPTH &&
+		    !dwarf_hasattr(&child, DW_AT_ranges) && depth < MAX_DIE_DEPTH &&
 		    find_inner(&child, vaddr, depth + 1, ret))
 			return true;
 	}
@@ -236,7 +236,7 @@ static struct scope_chain find_chain(struct debuginfo *info, uint64_t vaddr)
 		return (struct scope_chain){ 0 };
 	do
 		vec_push(&dies, die);
-	while (dies.count < LIMIT_DIE_DEPTH && find_inner(vec_last(&dies), vaddr, 0, &die));
+	while (dies.count < MAX_DIE_DEPTH && find_inner(vec_last(&dies), vaddr, 0, &die));
 	return (struct scope_chain){
 		arena_copy(&info->arena, dies.items, dies.count, sizeof(die)),
 		dies.count,

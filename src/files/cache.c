@@ -6,13 +6,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/limits.h"
 #include "base/vec.h"
 #include "files/cache_private.h"
-
-// Room for the DWARF of several builds of the largest servers.
-#define LIMIT_CACHE_SIZE (4 * GIB)
-// Each run that adds an entry looks at all the others.
-#define LIMIT_CACHE_ENTRIES 2000
 
 // Part of each key. Raise it with any change to cache_entry.c that older entries do not fit.
 #define LAYOUT_VERSION 3

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/limits.h"
+
 #define NOTE_TYPE_GO_ID 4
 
 void build_ids_take(const struct elf_note *note, struct bytes *build_id, struct bytes *go_id)

@@ -7,9 +7,6 @@
 #include "arch/arch.h"
 #include "core/elf_records.h"
 
-// Linkers write 8 to 32 bytes. It becomes a file name, of two digits a byte.
-#define LIMIT_BUILD_ID_SIZE 64
-
 struct elf_file {
 	const char *path; // where it was opened, as this machine names it; NULL if from memory
 	int fd;		  // -1 if from memory, or once `real_path` stands in for it

@@ -2,8 +2,7 @@
 
 #include <lzma.h>
 
-// Once decompressed. A web browser's is about 50 MiB.
-#define LIMIT_MINIDEBUGINFO_SIZE (256 * MIB)
+#include "base/limits.h"
 
 struct elf_file *minidebuginfo_open(const struct elf_file *binary)
 {

@@ -8,7 +8,7 @@
 #include "base/vec.h"
 
 // In one path, as in the kernel.
-#define LIMIT_LINKS 40
+#define MAX_LINKS 40
 
 void root_init(struct root *root, const char *path)
 {
@@ -90,7 +90,7 @@ static int walk_to(struct walk *walk, struct place place)
 	*walk = (struct walk){ .top = place.root->fd, .path = must_allocate(strdup(place.path)) };
 	if (walk->top < 0 || strlen(place.path) >= PATH_MAX)
 		return walk->top < 0 ? walk->top : -ENAMETOOLONG;
-	for (char *rest = walk->path; links <= LIMIT_LINKS;) {
+	for (char *rest = walk->path; links <= MAX_LINKS;) {
 		const char *name = strsep(&rest, "/");
 		int result = rest ? enter_folder(walk, name) : 0;
 

@@ -6,7 +6,7 @@
 #include "files/tree.h"
 
 // A note is one line.
-#define LIMIT_REMARKS 4
+#define MAX_REMARKS 4
 
 void search_begin(struct search *search)
 {
@@ -37,7 +37,7 @@ void search_remark(struct search *search, const char *format, ...)
 {
 	va_list arguments;
 
-	if (search->remark_count == LIMIT_REMARKS)
+	if (search->remark_count == MAX_REMARKS)
 		return;
 	va_start(arguments, format);
 	const char *remark = arena_vprintf(&search->arena, format, arguments);

@@ -8,12 +8,11 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "files/elf_file.h"
 
-// Files and folders. Several times the largest build trees.
-#define LIMIT_TREE_ENTRIES 5000000
 // An index is kept for this many times as long as it took to make.
 #define TREE_LIFE_FACTOR 50
 // Reading build-ids is nearly all system calls and waiting for the disk, so threads share it.

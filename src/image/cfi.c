@@ -9,7 +9,7 @@
 #include "image/cfi_cost.h"
 
 // The largest real entries are a few hundred KiB.
-#define LIMIT_ENTRY_SIZE MIB
+#define MAX_ENTRY_SIZE MIB
 // A register that the entry does not mention appears to be held in this one, which no ABI has.
 #define UNMENTIONED 16383
 // Two lengths, two ids, and an instruction of five bytes for each slot and the return address.
@@ -232,7 +232,7 @@ const struct rule *cfi_compile(const struct arch *arch, const struct fde *fde, u
 {
 	size_t size = fde->cie_preamble.size + fde->cie_instructions.size + fde->body.size;
 
-	if (size > LIMIT_ENTRY_SIZE || !cfi_is_affordable(fde, arch->format))
+	if (size > MAX_ENTRY_SIZE || !cfi_is_affordable(fde, arch->format))
 		return NULL;
 
 	AUTO_FREE uint8_t *data = NEW_ARRAY(uint8_t, size + ROOM_FOR_ADDITIONS);

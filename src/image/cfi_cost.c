@@ -3,9 +3,9 @@
 #include <dwarf.h>
 
 // The highest in use are POWER's, near 1,200.
-#define LIMIT_REGISTER_NUMBER 2047
+#define MAX_REGISTER_NUMBER 2047
 // Compilers remember one state at a time.
-#define LIMIT_REMEMBERED_STATES 256
+#define MAX_REMEMBERED_STATES 256
 
 // r: a register that gets a rule; n: another LEB128 number; b: a block; a: an address; or a size.
 static const char *const operands[DW_CFA_high_user + 1] = {
@@ -45,7 +45,7 @@ static void read_operand(struct cursor *in, char kind, size_t address_size)
 
 	if (kind == 'b')
 		cursor_skip(in, number);
-	if (kind == 'r' && number > LIMIT_REGISTER_NUMBER)
+	if (kind == 'r' && number > MAX_REGISTER_NUMBER)
 		in->failed = true;
 }
 
@@ -61,7 +61,7 @@ static bool are_affordable(struct cursor in, size_t address_size)
 		for (; kinds && *kinds; kinds++)
 			read_operand(&in, *kinds, address_size);
 		remembered += (code == DW_CFA_remember_state) - (code == DW_CFA_restore_state);
-		if (remembered > LIMIT_REMEMBERED_STATES)
+		if (remembered > MAX_REMEMBERED_STATES)
 			return false;
 	}
 	return !in.failed;
@@ -69,7 +69,7 @@ static bool are_affordable(struct cursor in, size_t address_size)
 
 bool cfi_is_affordable(const struct fde *fde, struct byte_format format)
 {
-	return fde->return_column <= LIMIT_REGISTER_NUMBER &&
+	return fde->return_column <= MAX_REGISTER_NUMBER &&
 	       are_affordable(cursor_over(fde->cie_instructions, format), fde->address_size) &&
 	       are_affordable(cursor_over(fde->instructions, format), fde->address_size);
 }

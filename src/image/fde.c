@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 // How many earlier entries are tried, in case the nearest is empty or lies inside another.
-#define LIMIT_OVERLAPPING_ENTRIES 4
+#define MAX_OVERLAPPING_ENTRIES 4
 
 // The only form of search table that linkers write: pairs of 4-byte offsets from the header.
 #define SEARCH_TABLE_ENCODING (DW_EH_PE_datarel | DW_EH_PE_sdata4)
@@ -220,7 +220,7 @@ static bool find_in_index(const struct fde_table *table, uint64_t vaddr, struct 
 {
 	size_t rank = RANGE_RANK(table->index.items, table->index.count, vaddr);
 
-	for (size_t back = 1; back <= MIN(rank, LIMIT_OVERLAPPING_ENTRIES); back++) {
+	for (size_t back = 1; back <= MIN(rank, MAX_OVERLAPPING_ENTRIES); back++) {
 		const struct fde_index_entry *entry = &table->index.items[rank - back];
 
 		if (range_holds(entry->range, vaddr))
@@ -292,7 +292,7 @@ static enum header_answer find_by_header(const struct fde_table *table, uint64_t
 			high = middle;
 	}
 	// A miss is believed only if the pairs on both sides agree with their entries.
-	for (size_t back = rank == count; back <= MIN(rank, LIMIT_OVERLAPPING_ENTRIES); back++) {
+	for (size_t back = rank == count; back <= MIN(rank, MAX_OVERLAPPING_ENTRIES); back++) {
 		uint64_t offset = pair_at(table, pairs, rank - back, 1) - table->vaddr;
 
 		if (!read_fde(table, offset, &cie, ret) ||

@@ -9,7 +9,7 @@
 #include "image/private.h"
 
 // Go's compiler inlines far less deeply than this.
-#define LIMIT_GO_LEVELS 128
+#define MAX_GO_LEVELS 128
 
 struct image_locations {
 	struct map by_vaddr;
@@ -131,7 +131,7 @@ static struct location *new_location(struct image *image, const char *symbol, si
 
 static struct location *locate_in_go(struct image *image, uint64_t vaddr)
 {
-	struct source_level levels[LIMIT_GO_LEVELS];
+	struct source_level levels[MAX_GO_LEVELS];
 	size_t depth = image_go_locate(image, vaddr, levels, ARRAY_SIZE(levels));
 
 	if (depth == 0)

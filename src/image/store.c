@@ -6,8 +6,8 @@
 
 // What stays open between cores. An image holds up to three descriptors, and the memory for its
 // DWARF goes with the size of that file.
-#define LIMIT_IDLE_IMAGES 128
-#define LIMIT_IDLE_DWARF_SIZE GIB
+#define MAX_IDLE_IMAGES 128
+#define MAX_IDLE_DWARF_SIZE GIB
 // An image whose DWARF lacked a part is read anew after this long, in case that has been installed.
 #define FLAWED_IMAGE_SECONDS 60
 
@@ -93,7 +93,7 @@ static void close_unwanted(struct image_store *store)
 
 		dwarf_size += dwarf ? dwarf->bytes.size : 0;
 
-		bool has_room = kept < LIMIT_IDLE_IMAGES && dwarf_size <= LIMIT_IDLE_DWARF_SIZE;
+		bool has_room = kept < MAX_IDLE_IMAGES && dwarf_size <= MAX_IDLE_DWARF_SIZE;
 
 		if (!is_spent(entry) && (has_room || entry->last_core == store->core_number))
 			store->entries.items[kept++] = entry;

@@ -5,9 +5,9 @@
 #include "image/private.h"
 
 // How many earlier symbols are tried, in case the nearest ones lie inside a function.
-#define LIMIT_NESTED_SYMBOLS 64
+#define MAX_NESTED_SYMBOLS 64
 // Names for one address. Folding identical functions can give thousands.
-#define LIMIT_ALIASES 4096
+#define MAX_ALIASES 4096
 // A smaller index is made as quickly as it is loaded.
 #define SMALLEST_CACHED_INDEX 2000
 
@@ -288,8 +288,8 @@ static struct candidate find_sized(struct image *image, size_t rank, uint64_t va
 		struct candidate other = candidate_at(image, rank - back);
 
 		if (best.table ? other.symbol.range.start != best.symbol.range.start ||
-					 back > LIMIT_ALIASES
-			       : back > LIMIT_NESTED_SYMBOLS)
+					 back > MAX_ALIASES
+			       : back > MAX_NESTED_SYMBOLS)
 			break;
 		if (range_holds(other.symbol.range, vaddr))
 			keep_better(&best, &other);
@@ -318,7 +318,7 @@ static struct candidate find_unsized(struct image *image, size_t rank, uint64_t 
 	uint64_t next_start = rank < image->symbols->count ? entries[rank].start : UINT64_MAX;
 	struct candidate best = { 0 };
 
-	for (size_t back = 1; back <= MIN(rank, LIMIT_ALIASES) &&
+	for (size_t back = 1; back <= MIN(rank, MAX_ALIASES) &&
 			      entries[rank - back].start == entries[rank - 1].start;
 	     back++) {
 		struct candidate other = candidate_at(image, rank - back);

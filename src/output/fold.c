@@ -8,7 +8,7 @@
 #include "base/map.h"
 
 // The longest cycle that is looked for, in frames. Each frame is compared with this many others.
-#define LIMIT_CYCLE_LENGTH 64
+#define MAX_CYCLE_LENGTH 64
 // A line that says what is hidden is not worth fewer frames than this.
 #define FEWEST_FOLDED_FRAMES 3
 
@@ -35,7 +35,7 @@ struct cycle fold_cycle(const struct report_thread *thread, size_t start)
 	struct cycle best = { 1, 0 };
 	size_t best_end = 0;
 
-	for (size_t length = 1; length <= LIMIT_CYCLE_LENGTH && length < count; length++) {
+	for (size_t length = 1; length <= MAX_CYCLE_LENGTH && length < count; length++) {
 		size_t end = length;
 
 		if (frames[length].omitted_before || frames[length].follows_gap)
@@ -51,7 +51,7 @@ struct cycle fold_cycle(const struct report_thread *thread, size_t start)
 			best = (struct cycle){ length, repeats };
 			best_end = end;
 		}
-		if (best_end > 2 * LIMIT_CYCLE_LENGTH)
+		if (best_end > 2 * MAX_CYCLE_LENGTH)
 			break;
 	}
 	return best;

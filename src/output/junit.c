@@ -1,9 +1,7 @@
 #include "output/junit.h"
 
+#include "base/limits.h"
 #include "output/text_groups.h"
-
-// Later groups are listed without their stacks, since GitLab takes at most 30 MB.
-#define LIMIT_JUNIT_STACKS 1000
 
 static void write_attribute(FILE *stream, const char *name, const char *value)
 {

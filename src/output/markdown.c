@@ -5,12 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/limits.h"
 #include "output/buffer.h"
 #include "output/text_groups.h"
-
-// GitHub drops a job summary of over 1 MiB.
-#define LIMIT_MARKDOWN_GROUPS_SIZE (800 * KIB)
-#define LIMIT_MARKDOWN_FAILURES_SIZE (64 * KIB)
 
 static size_t longest_backticks(const char *text)
 {

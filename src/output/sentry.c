@@ -6,13 +6,11 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/limits.h"
 #include "output/buffer.h"
 #include "output/escape.h"
 #include "output/fold.h"
 #include "output/json.h"
-
-// Sentry refuses an event of over 1 MB.
-#define LIMIT_SENTRY_EVENT_SIZE 1000000
 
 // How much of a report goes into the event. It shrinks until the event fits.
 struct budget {

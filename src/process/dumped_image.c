@@ -1,8 +1,7 @@
 // A module's file, put together again from memory: the vDSO, a deleted library that gdb dumped, or
 // any binary under a coredump_filter that takes in file mappings.
+#include "base/limits.h"
 #include "process/private.h"
-
-#define LIMIT_DUMPED_IMAGE_SIZE (1 * GIB)
 
 struct copy {
 	uint8_t *data;

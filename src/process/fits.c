@@ -3,7 +3,7 @@
 #include "process/private.h"
 
 // Of each segment or section.
-#define LIMIT_COMPARED_BYTES (16 * MIB)
+#define MAX_COMPARED_BYTES (16 * MIB)
 // Of Go's moduledata: the place and size of each table, and the bounds of the code.
 #define GO_MODULE_WORDS 24
 
@@ -117,7 +117,7 @@ static bool dumped_bytes_agree(const struct candidate *candidate, const struct p
 {
 	struct core *core = candidate->process->core;
 	struct bytes expected = bytes_slice(candidate->file->bytes, load->offset,
-					    MIN(load->file_size, LIMIT_COMPARED_BYTES));
+					    MIN(load->file_size, MAX_COMPARED_BYTES));
 
 	// strip changes what the ELF header says of the sections.
 	for (size_t at = load->offset ? 0 : sizeof(Elf64_Ehdr); at < expected.size;) {
@@ -235,7 +235,7 @@ static bool pointers_agree(const struct candidate *candidate)
 		if (!elf_file_section(candidate->file, names[i], &section))
 			continue;
 
-		struct cursor in = cursor_over(bytes_slice(section.bytes, 0, LIMIT_COMPARED_BYTES),
+		struct cursor in = cursor_over(bytes_slice(section.bytes, 0, MAX_COMPARED_BYTES),
 					       candidate->file->format);
 		uint64_t dumped;
 

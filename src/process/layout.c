@@ -1,7 +1,7 @@
 #include "process/layout.h"
 
 // Linkers write about a dozen.
-#define LIMIT_PROGRAM_HEADERS 256
+#define MAX_PROGRAM_HEADERS 256
 
 const struct layout *layout_parse(struct bytes start, struct arena *arena)
 {
@@ -11,12 +11,12 @@ const struct layout *layout_parse(struct bytes start, struct arena *arena)
 	if (!elf_header_parse(start, &layout.header) ||
 	    (header->type != ET_EXEC && header->type != ET_DYN) ||
 	    header->program_size != program_header_size(header->format) ||
-	    header->program_count > LIMIT_PROGRAM_HEADERS)
+	    header->program_count > MAX_PROGRAM_HEADERS)
 		return NULL;
 
 	struct cursor in =
 		cursor_over(bytes_slice(start, header->program_offset, SIZE_MAX), header->format);
-	struct program_header loads[LIMIT_PROGRAM_HEADERS];
+	struct program_header loads[MAX_PROGRAM_HEADERS];
 
 	if (cursor_left(&in) < (size_t)header->program_count * header->program_size)
 		return NULL;

@@ -2,16 +2,16 @@
 // 3.7 write no such note, and later kernels leave it out when it would be too large.
 #include <limits.h>
 
+#include "base/limits.h"
 #include "process/private.h"
 
-#define LIMIT_LINKED_OBJECTS 100000
-#define LIMIT_NAMESPACES 16 // glibc's own
-#define LIMIT_DYNAMIC_ENTRIES 4096
+#define MAX_NAMESPACES 16 // glibc's own
+#define MAX_DYNAMIC_ENTRIES 4096
 // Without the executable's headers: how many segments, and bytes of each, may hold its DT_DEBUG.
-#define LIMIT_DEBUG_SEARCH_SEGMENTS 8
-#define LIMIT_DEBUG_SEARCH_BYTES (64 * MIB)
+#define MAX_DEBUG_SEARCH_SEGMENTS 8
+#define MAX_DEBUG_SEARCH_BYTES (64 * MIB)
 // How many segments a library's headers can lie before its dynamic section.
-#define LIMIT_SEGMENTS_PER_MODULE 16
+#define MAX_SEGMENTS_PER_MODULE 16
 
 // The fields of struct r_debug_extended, in words.
 enum {
@@ -101,7 +101,7 @@ static uint64_t debug_from_dynamic(struct process *process, const struct module 
 
 	uint64_t dynamic = module->bias + header->vaddr;
 
-	for (size_t i = 0; i < LIMIT_DYNAMIC_ENTRIES; i++, dynamic += 2 * word) {
+	for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES; i++, dynamic += 2 * word) {
 		if (!read_word(process, dynamic, &tag) || tag == DT_NULL)
 			break;
 		if (tag == DT_DEBUG && read_word(process, dynamic + word, &value))
@@ -121,11 +121,10 @@ static uint64_t search_debug(struct process *process, const struct module *execu
 
 	if (!core_auxv(core, AT_BASE, &loader) || loader == 0)
 		return 0;
-	for (size_t i = first; i < MIN(first + LIMIT_DEBUG_SEARCH_SEGMENTS, core->segments.count);
+	for (size_t i = first; i < MIN(first + MAX_DEBUG_SEARCH_SEGMENTS, core->segments.count);
 	     i++) {
 		const struct core_segment *segment = &core->segments.items[i];
-		uint64_t end =
-			segment->range.start + MIN(segment->dumped, LIMIT_DEBUG_SEARCH_BYTES);
+		uint64_t end = segment->range.start + MIN(segment->dumped, MAX_DEBUG_SEARCH_BYTES);
 
 		for (uint64_t addr = segment->range.start;
 		     addr < end && process_read_word(process, addr, &tag); addr += word) {
@@ -163,7 +162,7 @@ static bool place_object(struct process *process, struct module *module,
 	if (!data)
 		return false;
 	for (size_t back = 0;
-	     back < LIMIT_SEGMENTS_PER_MODULE && back <= (size_t)(data - core->segments.items);
+	     back < MAX_SEGMENTS_PER_MODULE && back <= (size_t)(data - core->segments.items);
 	     back++) {
 		const struct core_segment *segment = data - back;
 		const struct layout *layout = process_dumped_layout(process, segment->range.start);
@@ -234,7 +233,7 @@ static bool walk_list(struct process *process, struct link_walk *walk, uint64_t 
 
 static void walk_namespaces(struct process *process, struct link_walk *walk, uint64_t debug)
 {
-	for (size_t i = 0; debug && i < LIMIT_NAMESPACES; i++) {
+	for (size_t i = 0; debug && i < MAX_NAMESPACES; i++) {
 		if (!walk_list(process, walk, debug_field(process, debug, DEBUG_MAP), i == 0))
 			warnings_add(
 				process->warnings,

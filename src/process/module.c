@@ -1,14 +1,14 @@
 // One module: what its dumped headers say, and the search for its image.
 #include "process/private.h"
 
-#define LIMIT_HEADER_BYTES (16 * KIB)
+#define MAX_HEADER_BYTES (16 * KIB)
 
 #define NOTE_TYPE_PACKAGE 0xcafe1a7e
 
 const struct layout *process_dumped_layout(struct process *process, uint64_t addr)
 {
 	struct bytes start = core_view(process->core, addr);
-	uint8_t joined[LIMIT_HEADER_BYTES];
+	uint8_t joined[MAX_HEADER_BYTES];
 
 	if (!elf_has_magic(start))
 		return NULL;
@@ -44,7 +44,7 @@ static void read_notes(struct process *process, struct module *module,
 {
 	struct bytes bytes = core_view(process->core, module->bias + notes->vaddr);
 	struct cursor in =
-		cursor_over(bytes_slice(bytes, 0, MIN(notes->file_size, LIMIT_HEADER_BYTES)),
+		cursor_over(bytes_slice(bytes, 0, MIN(notes->file_size, MAX_HEADER_BYTES)),
 			    process->arch->format);
 	struct elf_note note;
 

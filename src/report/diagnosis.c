@@ -11,7 +11,7 @@
 #include "runtime/waits.h"
 
 // Of a cycle's threads or functions, in the summary.
-#define LIMIT_LISTED 6
+#define MAX_LISTED 6
 
 static const char *const cause_names[] = {
 	[CAUSE_UNKNOWN] = "unknown",
@@ -195,10 +195,10 @@ static const char *describe_deadlock(struct arena *arena, const struct report_cr
 
 	if (crash->deadlock_count == 1)
 		return arena_printf(arena, "thread %d waits for itself", crash->deadlock[0]);
-	for (size_t i = 0; i < MIN(crash->deadlock_count, LIMIT_LISTED); i++)
+	for (size_t i = 0; i < MIN(crash->deadlock_count, MAX_LISTED); i++)
 		text = arena_printf(arena, "%s%d -> ", text, crash->deadlock[i]);
 	return arena_printf(arena, "threads %s%s%d wait for each other", text,
-			    crash->deadlock_count > LIMIT_LISTED ? "... -> " : "",
+			    crash->deadlock_count > MAX_LISTED ? "... -> " : "",
 			    crash->deadlock[0]);
 }
 
@@ -206,7 +206,7 @@ static const char *describe_recursion(struct arena *arena, const struct report_c
 {
 	const char *text = "recursion through";
 
-	for (size_t i = 0; i < MIN(crash->recursion_count, LIMIT_LISTED); i++)
+	for (size_t i = 0; i < MIN(crash->recursion_count, MAX_LISTED); i++)
 		text = arena_printf(arena, "%s%s %s", text, i ? "," : "", crash->recursion[i]);
 	return one_line(arena, text, 200);
 }

@@ -1,10 +1,10 @@
 // The source lines around the blamed frame.
 #include <stdio.h>
 
+#include "base/limits.h"
 #include "report/diagnosis.h"
 
-#define LIMIT_SOURCE_SIZE (64 * MIB)
-#define LIMIT_SOURCE_LINE 240
+#define MAX_SOURCE_LINE 240
 
 #define CONTEXT_LINES 2
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
@@ -51,9 +51,8 @@ static void read_lines(struct report *report, FILE *file, unsigned blamed)
 		if (number == 1 && has_prefix(text, BYTE_ORDER_MARK))
 			text += strlen(BYTE_ORDER_MARK);
 		if (number >= source.first_line)
-			source.lines[source.count++] =
-				arena_strndup(&report->arena, text,
-					      MIN(strcspn(text, "\r\n"), LIMIT_SOURCE_LINE));
+			source.lines[source.count++] = arena_strndup(
+				&report->arena, text, MIN(strcspn(text, "\r\n"), MAX_SOURCE_LINE));
 	}
 	if (source.first_line + source.count > blamed)
 		report->crash.source = source;

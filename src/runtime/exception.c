@@ -6,11 +6,11 @@
 #include "runtime/search.h"
 
 // The program's own thread-local variables lie between the thread pointer and the runtime's.
-#define LIMIT_TLS_SEARCH (128 * KIB)
-#define LIMIT_THROW_SEARCH (4 * KIB)
+#define MAX_TLS_SEARCH (128 * KIB)
+#define MAX_THROW_SEARCH (4 * KIB)
 // Classes visited in one hierarchy, and holders of one exception.
-#define LIMIT_BASE_CLASSES 64
-#define LIMIT_EXCEPTION_HOLDERS 4096
+#define MAX_BASE_CLASSES 64
+#define MAX_EXCEPTION_HOLDERS 4096
 
 // Where PowerPC's thread pointer lies past the start of the TLS. The others have no such bias.
 #define LARGEST_TLS_BIAS 0x7000
@@ -81,7 +81,7 @@ static uint64_t search_bases(struct process *process, uint64_t type, uint64_t ob
 
 	const struct arch *arch = process->arch;
 	uint64_t bases = type + 2 * arch->format.word_size + 8;
-	uint32_t count = MIN(u32_at(process, bases - 4), LIMIT_BASE_CLASSES);
+	uint32_t count = MIN(u32_at(process, bases - 4), MAX_BASE_CLASSES);
 	uint64_t found = 0;
 
 	for (int i = 0; i < (int)count && !found; i++) {
@@ -100,7 +100,7 @@ static uint64_t search_bases(struct process *process, uint64_t type, uint64_t ob
 static uint64_t find_base(struct process *process, uint64_t type, uint64_t object,
 			  const char *wanted)
 {
-	return search_bases(process, type, object, wanted, &(int){ LIMIT_BASE_CLASSES });
+	return search_bases(process, type, object, wanted, &(int){ MAX_BASE_CLASSES });
 }
 
 // The address of the text, or 0.
@@ -157,7 +157,7 @@ static bool read_exception(struct process *process, const struct layout *layout,
 				   : word_at(process, primary - layout->holders, 0);
 
 	// One that was freed keeps its class, but not its count of holders.
-	if (holders == 0 || holders > LIMIT_EXCEPTION_HOLDERS ||
+	if (holders == 0 || holders > MAX_EXCEPTION_HOLDERS ||
 	    u32_at(process, fields + FIELD_HANDLER_COUNT * format.word_size) == 0)
 		return false;
 
@@ -180,7 +180,7 @@ static bool read_globals(struct process *process, uint64_t addr, bool is_thoroug
 	uint64_t caught = word_at(process, addr, 0);
 
 	if (!caught || caught % 8 || !(is_thorough || core_is_at_hand(process->core, caught)) ||
-	    u32_at(process, addr + process->arch->format.word_size) > LIMIT_EXCEPTION_HOLDERS)
+	    u32_at(process, addr + process->arch->format.word_size) > MAX_EXCEPTION_HOLDERS)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
 		if (read_exception(process, &layouts[i], caught + layouts[i].start, ret))
@@ -205,7 +205,7 @@ bool exception_of_thread(struct process *process, uint64_t thread_pointer, uint6
 	if (range_holds(tls, stack_end) && stack_end < thread_pointer)
 		tls.start = stack_end;
 	// Some architectures keep the TLS below the thread pointer, others above.
-	for (uint64_t away = 0; away < LIMIT_TLS_SEARCH; away += process->arch->format.word_size) {
+	for (uint64_t away = 0; away < MAX_TLS_SEARCH; away += process->arch->format.word_size) {
 		uint64_t below = thread_pointer - away;
 		uint64_t above = thread_pointer + away;
 
@@ -221,7 +221,7 @@ bool exception_in_frames(struct process *process, struct range frames, struct ex
 	uint64_t word_size = process->arch->format.word_size;
 
 	// Outermost first: the nearer to the throw, the less likely a word is to be stale.
-	for (uint64_t away = word_size; away <= MIN(range_size(frames), LIMIT_THROW_SEARCH);
+	for (uint64_t away = word_size; away <= MIN(range_size(frames), MAX_THROW_SEARCH);
 	     away += word_size) {
 		uint64_t value = word_at(process, frames.end - away, 0);
 

@@ -1,9 +1,9 @@
 #include "runtime/getter.h"
 
 // Unoptimised, a getter of a std::string's text takes a few calls and some fifty instructions.
-#define LIMIT_GETTER_STEPS 256
-#define LIMIT_GETTER_DEPTH 8
-#define LIMIT_GETTER_STORES 64
+#define MAX_GETTER_STEPS 256
+#define MAX_GETTER_DEPTH 8
+#define MAX_GETTER_STORES 64
 
 // Its stack is imagined in the first page, where no process has memory.
 #define STACK_TOP (2 * KIB)
@@ -16,9 +16,9 @@ struct getter {
 	struct {
 		uint64_t addr, value;
 		bool is_known;
-	} stores[LIMIT_GETTER_STORES];
+	} stores[MAX_GETTER_STORES];
 	size_t store_count;
-	uint64_t returns[LIMIT_GETTER_DEPTH];
+	uint64_t returns[MAX_GETTER_DEPTH];
 	size_t depth;
 };
 
@@ -46,7 +46,7 @@ static bool store(struct getter *getter, const struct effect *effect)
 	const struct arch *arch = getter->process->arch;
 	uint64_t base;
 
-	if (!operand(getter, effect->a, &base) || getter->store_count == LIMIT_GETTER_STORES)
+	if (!operand(getter, effect->a, &base) || getter->store_count == MAX_GETTER_STORES)
 		return false;
 
 	typeof(*getter->stores) *entry = &getter->stores[getter->store_count++];
@@ -110,7 +110,7 @@ static bool follow(struct getter *getter, const struct insn *insn, uint64_t next
 		return true;
 	}
 	if (insn->flow == FLOW_CALL) {
-		if (getter->depth == LIMIT_GETTER_DEPTH)
+		if (getter->depth == MAX_GETTER_DEPTH)
 			return false;
 		getter->returns[getter->depth++] = next;
 		getter->regs.value[arch->sp] -= (uint64_t)arch_pushed_by_call(arch);
@@ -129,7 +129,7 @@ bool getter_result(struct process *process, uint64_t method, uint64_t object, ui
 	regs_set(&getter.regs, arch->sp, STACK_TOP);
 	if (arch->argument != REG_NONE)
 		regs_set(&getter.regs, arch->argument, object);
-	for (size_t i = 0; i < LIMIT_GETTER_STEPS; i++) {
+	for (size_t i = 0; i < MAX_GETTER_STEPS; i++) {
 		struct insn insn;
 
 		if (!process_is_code(process, arch_plain(arch, pc)) ||

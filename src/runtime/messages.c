@@ -4,7 +4,7 @@
 #include "runtime/search.h"
 
 // libc is linked last, so its variables lie at the end of a static program's data.
-#define LIMIT_DATA_SEARCH (256 * KIB)
+#define MAX_DATA_SEARCH (256 * KIB)
 
 // glibc's struct abort_msg_s has a mapping to itself, and starts with that mapping's size.
 static const char *probe_abort_message(struct process *process, UNUSED uint64_t addr,
@@ -30,7 +30,7 @@ static const char *search_abort_message(struct process *process, const struct mo
 					uint64_t *ret_variable)
 {
 	const struct core *core = process->core;
-	uint64_t start = libc->range.end - MIN(range_size(libc->range), LIMIT_DATA_SEARCH);
+	uint64_t start = libc->range.end - MIN(range_size(libc->range), MAX_DATA_SEARCH);
 	size_t first = RANGE_RANK(core->segments.items, core->segments.count, start);
 	const char *text = NULL;
 
@@ -43,7 +43,7 @@ static const char *search_abort_message(struct process *process, const struct mo
 		if (!(core->segments.items[i].flags & PF_W))
 			continue;
 		range.start = MAX(range.start, start);
-		range.end = MIN(range.end, libc->range.end + LIMIT_DATA_SEARCH);
+		range.end = MIN(range.end, libc->range.end + MAX_DATA_SEARCH);
 		text = search_words(process, range, probe_abort_message, ret_variable);
 	}
 	return text;

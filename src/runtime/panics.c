@@ -6,7 +6,7 @@
 #include "base/limits.h"
 #include "runtime/search.h"
 
-#define LIMIT_HOOK_FRAME KIB // ten times what it is in any release
+#define MAX_HOOK_FRAME KIB // ten times what it is in any release
 
 #define GO_KIND_MASK 31
 #define GO_KIND_STRING 24
@@ -91,7 +91,7 @@ static const char *rust_location(struct process *process, uint64_t addr)
 // on the stack does not point into the caller's frame.
 const char *rust_panic_place(struct process *process, struct range frame, struct range caller)
 {
-	if (range_size(frame) > LIMIT_HOOK_FRAME)
+	if (range_size(frame) > MAX_HOOK_FRAME)
 		return NULL;
 	for (uint64_t addr = frame.start; addr < frame.end;
 	     addr += process->arch->format.word_size) {

@@ -3,10 +3,8 @@
 // it. So neither symbols nor thread ids are needed, and it does not matter how the loop was split.
 #include "runtime/python.h"
 
+#include "base/limits.h"
 #include "runtime/python_code.h"
-
-// Interpreters, threads and frames together. Python's own recursion limit is 1000 frames a thread.
-#define LIMIT_PYTHON_RECORDS 2000000
 
 #define OWNER_ENTRY 3 // FRAME_OWNED_BY_CSTACK; from 3.14, FRAME_OWNED_BY_INTERPRETER
 

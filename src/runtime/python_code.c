@@ -5,7 +5,7 @@
 #include "base/limits.h"
 
 // All that is decoded for one core. Only a generated module's table reaches a MiB.
-#define LIMIT_PYTHON_LINE_BYTES (256 * MIB)
+#define MAX_PYTHON_LINE_BYTES (256 * MIB)
 
 #define CODE_UNIT_SIZE 2
 #define REFERENCE_TAG_BITS UINT64_C(3) // 3.14 keeps flags in the pointer to a frame's code
@@ -99,7 +99,7 @@ static unsigned read_line(struct python_codes *codes, uint64_t code, int64_t ind
 	if (!process_read_uint(process, code + layout->code_first_line, 4, &first_line) ||
 	    !process_read_word(process, code + layout->code_lines, &table) ||
 	    !process_read_word(process, table + layout->bytes_size, &size) ||
-	    size > LIMIT_PYTHON_LINE_BYTES - codes->line_bytes)
+	    size > MAX_PYTHON_LINE_BYTES - codes->line_bytes)
 		return 0;
 	codes->line_bytes += size;
 

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 // Of a module's data, when no symbol says where to look. An interpreter has about 2 MiB.
-#define LIMIT_PYTHON_DATA_SEARCH (64 * MIB)
+#define MAX_PYTHON_DATA_SEARCH (64 * MIB)
 
 // PY_VERSION_HEX.
 #define VERSION_MAJOR(version) ((unsigned)((version) >> 24 & 0xff))
@@ -147,7 +147,7 @@ static uint64_t search_memory(struct process *process, struct range *range, cons
 
 static struct range searched_part(uint64_t start, uint64_t end)
 {
-	return (struct range){ start, start + MIN(end - start, LIMIT_PYTHON_DATA_SEARCH) };
+	return (struct range){ start, start + MIN(end - start, MAX_PYTHON_DATA_SEARCH) };
 }
 
 // Parses the start of sys.version, "3.10.4 (main, ..." or "3.10.4 | packaged by ...". Else 0.

@@ -3,7 +3,7 @@
 #include "base/limits.h"
 
 // Sanitizers have large frames; those of a panic are far smaller.
-#define LIMIT_FRAME_SEARCH (64 * KIB)
+#define MAX_FRAME_SEARCH (64 * KIB)
 
 const char *search_words(struct process *process, struct range range, text_probe *probe,
 			 uint64_t *ret_addr)
@@ -61,7 +61,7 @@ const char *search_frames(struct process *process, struct range frames, text_pro
 {
 	uint64_t addr;
 
-	if (frames.end > frames.start && range_size(frames) > LIMIT_FRAME_SEARCH)
-		frames.end = frames.start + LIMIT_FRAME_SEARCH;
+	if (frames.end > frames.start && range_size(frames) > MAX_FRAME_SEARCH)
+		frames.end = frames.start + MAX_FRAME_SEARCH;
 	return search_words(process, frames, probe, &addr);
 }

@@ -8,7 +8,7 @@
 #include "runtime/search.h"
 
 // How far from the system call the function that the program called may be.
-#define LIMIT_WAIT_FRAMES 5
+#define MAX_WAIT_FRAMES 5
 
 #define FUTEX_COMMAND_MASK 0x7f
 #define FUTEX_LOCK_PI_TIMED 13 // FUTEX_LOCK_PI2, which older headers lack
@@ -167,7 +167,7 @@ static uint32_t lock_word(const struct reader *reader, uint64_t addr)
 // What the function that waits says it waits for, or NULL.
 static const char *futex_user(struct process *process, const struct stack *stack, size_t first)
 {
-	for (size_t i = first; i < MIN(stack->frames.count, first + LIMIT_WAIT_FRAMES); i++) {
+	for (size_t i = first; i < MIN(stack->frames.count, first + MAX_WAIT_FRAMES); i++) {
 		const struct frame *frame = &stack->frames.items[i];
 		const char *name = process_locate(process, frame_addr(frame))->symbol;
 

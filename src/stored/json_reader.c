@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-// One item, such as a frame with its variables. As a tree it takes up to 300 times this.
-#define LIMIT_STORED_ITEM_SIZE MIB
+#include "base/limits.h"
+
 #define READ_SIZE (64 * KIB)
 
 void json_reader_init(struct json_reader *reader, struct bytes start, int fd)

@@ -8,9 +8,9 @@
 #include "unwind/apply.h"
 
 // Words of an m that are tried as its curg, which is about the 24th.
-#define LIMIT_THREAD_RECORD_WORDS 48
+#define MAX_THREAD_RECORD_WORDS 48
 // Words on each side of sp that are tried as a g, where no register holds one.
-#define LIMIT_NEARBY_WORDS 64
+#define MAX_NEARBY_WORDS 64
 
 enum goroutine_word {
 	G_STACK_LOW,
@@ -47,7 +47,7 @@ static uint64_t thread_of(struct process *process, uint64_t g)
 // The thread's record for signals has never been scheduled, so it does not point to itself.
 static uint64_t goroutine_of(struct process *process, uint64_t m)
 {
-	for (int i = 1; i < LIMIT_THREAD_RECORD_WORDS; i++) {
+	for (int i = 1; i < MAX_THREAD_RECORD_WORDS; i++) {
 		uint64_t g = word_at(process, m, i);
 
 		if (word_at(process, g, G_THREAD) == m && word_at(process, g, G_SELF) == g &&
@@ -76,7 +76,7 @@ static uint64_t find_thread(struct process *process, const struct core_thread *t
 		if (regs_get(&thread->regs, slot, &value))
 			m = thread_using(process, value, sp);
 	}
-	for (int i = -LIMIT_NEARBY_WORDS; !m && i < LIMIT_NEARBY_WORDS; i++)
+	for (int i = -MAX_NEARBY_WORDS; !m && i < MAX_NEARBY_WORDS; i++)
 		m = thread_using(process, word_at(process, sp, i), sp);
 	return m;
 }

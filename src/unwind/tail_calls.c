@@ -6,9 +6,9 @@
 #include "unwind/tail_exits.h"
 
 // Real chains have two or three links, and the search a few dozen jumps.
-#define LIMIT_TAIL_CALL_CHAIN 64
-#define LIMIT_TAIL_CALL_STEPS 4096	// for one pair of frames
-#define LIMIT_TAIL_CALL_CODE (16 * MIB) // decoded for one core
+#define MAX_TAIL_CALL_CHAIN 64
+#define MAX_TAIL_CALL_STEPS 4096      // for one pair of frames
+#define MAX_TAIL_CALL_CODE (16 * MIB) // decoded for one core
 
 struct function {
 	struct tail_exits exits;
@@ -68,7 +68,7 @@ struct tail_prover *tail_prover_open(struct process *process)
 	struct tail_prover *prover = NEW(struct tail_prover);
 
 	prover->process = process;
-	prover->code_budget = LIMIT_TAIL_CALL_CODE;
+	prover->code_budget = MAX_TAIL_CALL_CODE;
 	return prover;
 }
 
@@ -137,7 +137,7 @@ static enum paths paths_through(struct tail_prover *prover, struct function *fun
 
 static enum paths paths_from(struct tail_prover *prover, uint64_t entry, unsigned depth)
 {
-	if (++prover->steps > LIMIT_TAIL_CALL_STEPS || depth > LIMIT_TAIL_CALL_CHAIN)
+	if (++prover->steps > MAX_TAIL_CALL_STEPS || depth > MAX_TAIL_CALL_CHAIN)
 		return PATHS_UNSURE;
 	if (is_goal(prover, entry))
 		return PATHS_ONE;

@@ -5,7 +5,7 @@
 #include "unwind/analysis/code.h"
 
 // A compiler splits a function into two or three parts, and BOLT into a few more.
-#define LIMIT_FUNCTION_PARTS 64
+#define MAX_FUNCTION_PARTS 64
 
 void tail_exits_deinit(struct tail_exits *exits)
 {
@@ -39,7 +39,7 @@ static bool read_ranges(Dwarf_Die *function, uint64_t bias, struct tail_exits *e
 	ptrdiff_t next = 0;
 
 	while ((next = dwarf_ranges(function, next, &base, &start, &end)) > 0 &&
-	       exits->ranges.count < LIMIT_FUNCTION_PARTS)
+	       exits->ranges.count < MAX_FUNCTION_PARTS)
 		vec_push(&exits->ranges, (struct range){ start + bias, end + bias });
 	return next == 0;
 }

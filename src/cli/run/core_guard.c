@@ -6,7 +6,7 @@
 
 #include "cli/folders.h"
 
-#define LIMIT_GUARDED_FOLDERS 2000 // the command may need some of the user's 8,192 watches
+#define MAX_GUARDED_FOLDERS 2000 // the command may need some of the user's 8,192 watches
 
 static const char *join(struct core_guard *guard, const char *folder, const char *name)
 {
@@ -15,7 +15,7 @@ static const char *join(struct core_guard *guard, const char *folder, const char
 
 static bool claim_watch(struct core_guard *guard, const char *name)
 {
-	if (name[0] == '.' || guard->folder_count >= LIMIT_GUARDED_FOLDERS)
+	if (name[0] == '.' || guard->folder_count >= MAX_GUARDED_FOLDERS)
 		return false;
 	guard->folder_count++;
 	return true;

@@ -10,14 +10,14 @@
 #include <sys/vfs.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "cli/input.h"
 
-#define LIMIT_SEARCH_MS 30000 // for one tree; some 10,000 folders a second when none is cached
-#define LIMIT_SEARCH_DEPTH 256
+#define MAX_SEARCH_DEPTH 256
 // Users' own folders start near the root: /home/NAME, /var/lib/NAME, /mnt/DISK/ci/NAME.
-#define LIMIT_FOREIGN_DEPTH 4
-#define LIMIT_SYSTEMD_BUSY_MS 300000 // its own limit on one core
-#define LIMIT_SYSTEMD_IDLE_MS 10000  // where it cannot be seen to be busy
+#define MAX_FOREIGN_DEPTH 4
+#define MAX_SYSTEMD_BUSY_MS 300000 // its own limit on one core
+#define MAX_SYSTEMD_IDLE_MS 10000  // where it cannot be seen to be busy
 
 #define ZFS_MAGIC 0x2fc12fc1
 #define BCACHEFS_MAGIC 0xca451a4e
@@ -120,9 +120,9 @@ static bool is_worth_entering(struct walk *walk, const struct stat *parent,
 	// Most files are in folders that have no subfolder, and such a one has two links.
 	if (folder->st_nlink == 2 && !is_new(walk->search, folder))
 		return false;
-	if (depth > LIMIT_SEARCH_DEPTH || strcmp(walk->path, "/usr") == 0)
+	if (depth > MAX_SEARCH_DEPTH || strcmp(walk->path, "/usr") == 0)
 		return false;
-	if (depth > LIMIT_FOREIGN_DEPTH && geteuid() != 0 && folder->st_uid != geteuid() &&
+	if (depth > MAX_FOREIGN_DEPTH && geteuid() != 0 && folder->st_uid != geteuid() &&
 	    !(folder->st_mode & (S_IWGRP | S_IWOTH)))
 		return false;
 	return folder->st_dev == parent->st_dev || is_local(walk->path);
@@ -235,8 +235,8 @@ static bool is_systemd_busy(void)
 bool core_search_await_systemd(struct core_search *search, int64_t started_ms, bool is_expected)
 {
 	int64_t waited = now_ms() - started_ms;
-	bool may_come = is_systemd_busy() ? waited < LIMIT_SYSTEMD_BUSY_MS
-					  : is_expected && waited < LIMIT_SYSTEMD_IDLE_MS;
+	bool may_come = is_systemd_busy() ? waited < MAX_SYSTEMD_BUSY_MS
+					  : is_expected && waited < MAX_SYSTEMD_IDLE_MS;
 
 	if (may_come) {
 		progress_show(search->progress, "waiting for systemd-coredump", 0, 0);

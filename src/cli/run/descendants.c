@@ -15,7 +15,7 @@
 
 #include "base/clock.h"
 
-#define LIMIT_DUMP_WAIT_MS 60000 // for a background process that is dumping as the command ends
+#define MAX_DUMP_WAIT_MS 60000 // for a background process that is dumping as the command ends
 
 #define EVENT_BUFFER_SIZE (8 << 20)
 #define PAYLOAD_OFFSET (NLMSG_HDRLEN + sizeof(struct cn_msg))
@@ -246,7 +246,7 @@ static bool is_dumping(struct descendants *descendants)
 
 void descendants_finish(struct descendants *descendants)
 {
-	int64_t deadline = now_ms() + LIMIT_DUMP_WAIT_MS;
+	int64_t deadline = now_ms() + MAX_DUMP_WAIT_MS;
 
 	descendants_read_events(descendants);
 	while (descendants->is_exact && is_dumping(descendants) && now_ms() < deadline) {

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#define LIMIT_MARK_SEARCH (1 * GIB) // of a stranger's core; ours has it in the first pages read
+#define MAX_MARK_SEARCH (1 * GIB) // of a stranger's core; ours has it in the first pages read
 
 // It is in the name, for runs within runs, and again in the value, so that one copy lies within a
 // page.
@@ -21,7 +21,7 @@ void mark_set(struct mark *ret)
 // From the top, where the stack is. Servers that retitle themselves move it to the heap.
 bool mark_is_in(const struct mark *mark, struct core *core)
 {
-	uint64_t budget = LIMIT_MARK_SEARCH;
+	uint64_t budget = MAX_MARK_SEARCH;
 
 	for (size_t i = core->segments.count; i-- > 0;) {
 		const struct core_segment *segment = &core->segments.items[i];

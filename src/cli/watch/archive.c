@@ -12,7 +12,7 @@
 #include "cli/watch/durable.h"
 
 // One crash loop takes about this part of the size limit, however large its reports are.
-#define LIMIT_REPEATS_SHARE 16
+#define MAX_REPEATS_SHARE 16
 
 // One user's reports, as pruning goes through them.
 struct share {
@@ -115,7 +115,7 @@ static const struct archive_file *find_superseded(const struct archive *archive,
 	}
 
 	bool enough = count >= archive->limits.repeats ||
-		      size >= archive->limits.size / LIMIT_REPEATS_SHARE;
+		      size >= archive->limits.size / MAX_REPEATS_SHARE;
 
 	return enough ? newest : NULL;
 }

@@ -12,7 +12,7 @@
 #include "cli/input.h"
 
 // systemd-coredump writes five entries of 8 bytes; the folder can pass on more.
-#define LIMIT_ACL_SIZE 1024
+#define MAX_ACL_SIZE 1024
 
 static bool acl_lets_read(struct bytes acl, uid_t uid)
 {
@@ -38,7 +38,7 @@ static bool entry_says_users_own(const struct entry *entry)
 // The ACL is systemd-coredump's own verdict, and unlike an entry it cannot be forged.
 static bool file_is_users_own(const struct entry *entry, int fd)
 {
-	uint8_t acl[LIMIT_ACL_SIZE];
+	uint8_t acl[MAX_ACL_SIZE];
 	ssize_t size = fgetxattr(fd, "system.posix_acl_access", acl, sizeof(acl));
 
 	if (size < 0)

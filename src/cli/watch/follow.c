@@ -15,9 +15,9 @@
 #include "cli/watch/wakeup.h"
 #include "cli/workers/channel.h"
 
-#define LIMIT_UNREADABLE_JOURNAL_SECONDS 10 // the complaint itself would end the sleep
-#define LIMIT_SECONDS_BETWEEN_PRUNES 3600
-#define LIMIT_CURSOR_LENGTH 512 // systemd's are about 130 bytes
+#define MAX_UNREADABLE_JOURNAL_SECONDS 10 // the complaint itself would end the sleep
+#define MAX_SECONDS_BETWEEN_PRUNES 3600
+#define MAX_CURSOR_LENGTH 512 // systemd's are about 130 bytes
 
 #define BOOT_ID_FILE "/proc/sys/kernel/random/boot_id"
 
@@ -25,8 +25,8 @@ struct follower {
 	const struct recorder *recorder;
 	int cursors;
 	struct queue queue;
-	struct journal_place place;	  // of the last entry that was queued
-	char cursor[LIMIT_CURSOR_LENGTH]; // what `place` points to
+	struct journal_place place;	// of the last entry that was queued
+	char cursor[MAX_CURSOR_LENGTH]; // what `place` points to
 };
 
 // A file that is missing or empty gives NULL.
@@ -220,8 +220,8 @@ void follow_journal(const struct recorder *recorder, int cursors, struct error *
 		AUTO_CLOSE int wakeup = wakeup_open();
 
 		if (!catch_up(&follower))
-			sleep(LIMIT_UNREADABLE_JOURNAL_SECONDS);
-		if (llabs(time(NULL) - pruned) > LIMIT_SECONDS_BETWEEN_PRUNES) {
+			sleep(MAX_UNREADABLE_JOURNAL_SECONDS);
+		if (llabs(time(NULL) - pruned) > MAX_SECONDS_BETWEEN_PRUNES) {
 			prune_in_child(recorder);
 			pruned = time(NULL);
 		}

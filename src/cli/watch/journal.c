@@ -4,7 +4,7 @@
 #include <string.h>
 
 // How long journald may take to store an announcement.
-#define LIMIT_ANNOUNCEMENT_POLLS 9 // of 4, 8, 16... ms: two seconds in all
+#define MAX_ANNOUNCEMENT_POLLS 9 // of 4, 8, 16... ms: two seconds in all
 
 #define DUMP_MESSAGE "MESSAGE_ID=fc2e22bc6ee647b6b90729ab34a250b1"
 #define REPORT_MESSAGE "MESSAGE_ID=5b0c6f1e8a7d4c39b2e4d1a96f03c875"
@@ -177,7 +177,7 @@ bool journal_announce(const struct libsystemd *sd, const char *crash_id,
 		return error_set(error, "cannot write to the journal: %s", strerror(-code));
 	// journald finds a sender's unit in /proc. If this process ended first, `journalctl -u`
 	// would not show the entry.
-	for (unsigned poll = 0; poll < LIMIT_ANNOUNCEMENT_POLLS; poll++) {
+	for (unsigned poll = 0; poll < MAX_ANNOUNCEMENT_POLLS; poll++) {
 		usleep(4000U << poll);
 		if (journal_has_announced(sd, crash_id))
 			break;

@@ -6,14 +6,13 @@
 #include <sysexits.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/map.h"
 #include "cli/message.h"
 
-#define LIMIT_RECORDERS 4 // each may take --max-memory
-#define LIMIT_TASKS 4096  // under 2 MiB; further entries wait in the journal
 // Times that an entry may kill its recorder. Then its core is left out, and then the entry.
-#define LIMIT_DEATHS 3
-#define LIMIT_RETRY_SECONDS 30U
+#define MAX_DEATHS 3
+#define MAX_RETRY_SECONDS 30U
 
 struct task {
 	struct journal_place entry; // owns its cursor
@@ -35,7 +34,7 @@ static sigset_t child_signal(void)
 
 static void postpone(struct task *task)
 {
-	task->retry_seconds = MIN(2 * task->retry_seconds + 1, LIMIT_RETRY_SECONDS);
+	task->retry_seconds = MIN(2 * task->retry_seconds + 1, MAX_RETRY_SECONDS);
 	task->not_before = clock_seconds() + task->retry_seconds;
 }
 
@@ -51,8 +50,8 @@ static void start(const struct queue *queue, struct task *task)
 	if (task->recorder == 0) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-		bool done = getppid() == parent && queue->record(queue->context, &task->entry,
-								 task->deaths < LIMIT_DEATHS);
+		bool done = getppid() == parent &&
+			    queue->record(queue->context, &task->entry, task->deaths < MAX_DEATHS);
 
 		_exit(done ? EX_OK : EX_TEMPFAIL);
 	}
@@ -100,7 +99,7 @@ static bool reap(struct task *task)
 		return false;
 	}
 	message("the process that was recording a crash died");
-	if (task->deaths++ < LIMIT_DEATHS)
+	if (task->deaths++ < MAX_DEATHS)
 		return false;
 	message("gave up on the journal entry %s", task->entry.cursor);
 	return true;

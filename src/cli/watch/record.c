@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/statvfs.h>
 
+#include "base/limits.h"
 #include "cli/folders.h"
 #include "cli/input.h"
 #include "cli/message.h"
@@ -15,8 +16,7 @@
 #include "cli/workers/pool.h"
 
 // With less free space than this, a disk is full. With more, what does not fit is too large.
-#define LIMIT_FREE_SPACE (16 * MIB)
-#define LIMIT_REPORT_SIZE (1 * GIB) // 10,000 threads of 100 frames take about 300 MiB
+#define MAX_FREE_SPACE (16 * MIB)
 
 struct crash {
 	const struct recorder *recorder;
@@ -124,7 +124,7 @@ static bool is_full(const char *folder)
 
 	if (statvfs(folder, &disk) < 0)
 		return false;
-	return disk.f_bavail * disk.f_frsize < LIMIT_FREE_SPACE || (disk.f_files && !disk.f_favail);
+	return disk.f_bavail * disk.f_frsize < MAX_FREE_SPACE || (disk.f_files && !disk.f_favail);
 }
 
 static bool disk_is_full(const struct recorder *recorder)
@@ -153,7 +153,7 @@ static bool publish_outcome(struct crash *crash, struct outcome *outcome, struct
 	struct bytes json;
 
 	if (outcome->kind != OUTCOME_REPORT ||
-	    !input_read_all(outcome->rendered, LIMIT_REPORT_SIZE, &json, &outcome->error)) {
+	    !input_read_all(outcome->rendered, LIMIT_WATCH_REPORT_SIZE, &json, &outcome->error)) {
 		error_set(&crash->no_core, "the core could not be analysed: %s",
 			  outcome->error.message);
 		return do_without_core(crash, error);

@@ -5,9 +5,9 @@
 #include <sys/inotify.h>
 
 // A host that logs all the time has its journal opened no more often than this.
-#define LIMIT_LOOK_INTERVAL_US 1000000
+#define MAX_LOOK_INTERVAL_US 1000000
 // A journal folder may be made, or mounted over, where nothing is watched.
-#define LIMIT_SLEEP_MS 60000
+#define MAX_SLEEP_MS 60000
 
 int wakeup_open(void)
 {
@@ -24,7 +24,7 @@ int wakeup_open(void)
 
 void wakeup_wait(int fd)
 {
-	usleep(LIMIT_LOOK_INTERVAL_US);
+	usleep(MAX_LOOK_INTERVAL_US);
 	if (fd >= 0)
-		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, LIMIT_SLEEP_MS);
+		poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, MAX_SLEEP_MS);
 }

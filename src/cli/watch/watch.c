@@ -13,7 +13,7 @@
 #include "cli/watch/follow.h"
 
 // Keeps each option from overflowing once it is in seconds or bytes.
-#define LIMIT_OPTION_VALUE 1000000000
+#define MAX_OPTION_VALUE 1000000000
 
 #define STATE_FOLDER "/var/lib/corewalk"
 #define REPORT_FOLDER STATE_FOLDER "/reports"
@@ -86,9 +86,9 @@ static int parse_options(int argc, char **argv, struct recorder *recorder)
 			return usage_error("%s needs a value", argv[optind - 1]);
 		if (key == '?')
 			return usage_error("watch has no option %s", argv[optind - 1]);
-		if (!number_parse(optarg, 1, LIMIT_OPTION_VALUE, &value))
+		if (!number_parse(optarg, 1, MAX_OPTION_VALUE, &value))
 			return usage_error("--%s takes a number from 1 to %d, not '%s'",
-					   options[index].name, LIMIT_OPTION_VALUE, optarg);
+					   options[index].name, MAX_OPTION_VALUE, optarg);
 		set_option(recorder, key, value);
 	}
 	return optind < argc ? usage_error("watch takes no argument: '%s'", argv[optind]) : -1;

@@ -7,13 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/limits.h"
 #include "cli/workers/channel.h"
-
-// Defaults for libdebuginfod's own settings, which the user's environment overrides.
-#define LIMIT_DOWNLOAD_STALL_SECONDS "15" // to send 100 KiB; servers unpack a package first
-#define LIMIT_DOWNLOAD_SECONDS "1800"
-#define LIMIT_DOWNLOAD_SIZE "17179869184" // 16 GiB; a browser's debuginfo is about 5
-#define LIMIT_BUILD_ID_SIZE 64		  // libdebuginfod's own
 
 struct request {
 	uint32_t kind;

@@ -9,7 +9,7 @@
 #include "files/place.h"
 
 // The user can stop the child, and a network file system can stall it.
-#define LIMIT_OPEN_MS 60000
+#define MAX_OPEN_MS 60000
 
 static int open_as(const char *path, const struct identity *user)
 {
@@ -34,7 +34,7 @@ int opener_open_program(const char *path, const struct identity *user)
 		channel_answer(channel, open_as(path, user));
 		_exit(0);
 	}
-	if (poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, LIMIT_OPEN_MS) > 0)
+	if (poll(&(struct pollfd){ .fd = channel, .events = POLLIN }, 1, MAX_OPEN_MS) > 0)
 		channel_receive(channel, &answer, sizeof(answer), &fd, 1);
 	kill(pid, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));

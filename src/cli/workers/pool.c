@@ -8,12 +8,8 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "cli/workers/warden.h"
-
-#define LIMIT_WORKERS 64	       // so that their queue fits the usual 1,024 descriptors
-#define LIMIT_ATTEMPTS 6	       // at one core; each can leave out one more file's DWARF
-#define LIMIT_WORKER_SECONDS 3600      // 100 GiB of xz takes about a quarter of it
-#define LIMIT_WORKER_MEMORY (16 * GIB) // Ceph, with nothing cached, needs under 1
 
 #define JOBS_PER_WORKER 6
 #define TICK_MS 100

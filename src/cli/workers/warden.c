@@ -6,15 +6,14 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "base/limits.h"
 #include "cli/folders.h"
 #include "cli/workers/channel.h"
 #include "cli/workers/download.h"
 #include "cli/workers/opener.h"
 
-// With no sign of progress. The longest silent step on a real core takes a few seconds.
-#define LIMIT_STALL_SECONDS 60
 // For a downloader to remove its partial file. libdebuginfod looks up once a second.
-#define LIMIT_DOWNLOADER_EXIT_MS 3000
+#define MAX_DOWNLOADER_EXIT_MS 3000
 
 bool warden_start(struct warden *warden, const struct worker_settings *settings,
 		  const struct map *fatal_debuginfo, struct error *error)
@@ -116,7 +115,7 @@ static int reap(pid_t pid)
 static void stop_downloader(pid_t pid)
 {
 	kill(pid, SIGTERM);
-	for (int ms = 0; ms < LIMIT_DOWNLOADER_EXIT_MS; ms++) {
+	for (int ms = 0; ms < MAX_DOWNLOADER_EXIT_MS; ms++) {
 		if (waitpid(pid, NULL, WNOHANG) != 0)
 			return;
 		usleep(1000);

@@ -3,7 +3,7 @@
 #include "image/fde.h"
 #include "process/private.h"
 
-#define LIMIT_FRAME_RECORD_SIZE (16 * MIB)
+#define MAX_FRAME_RECORD_SIZE (16 * MIB)
 
 // Enough for every field before a record's instructions.
 #define RECORD_HEAD_SIZE 64
@@ -27,7 +27,7 @@ static uint64_t open_record(struct process *process, uint64_t addr, uint8_t *buf
 
 	uint64_t size = 4 + (uint64_t)cursor_u32(ret);
 
-	ret->failed |= size > LIMIT_FRAME_RECORD_SIZE;
+	ret->failed |= size > MAX_FRAME_RECORD_SIZE;
 	ret->bytes.size = MIN(ret->bytes.size, size);
 	return size;
 }

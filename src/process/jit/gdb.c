@@ -1,7 +1,6 @@
 // GDB's JIT interface: __jit_debug_descriptor heads a list of ELF objects in memory.
+#include "base/limits.h"
 #include "process/jit/registry.h"
-
-#define LIMIT_JIT_OBJECT_SIZE (1 * GIB)
 
 #define REGISTRY "GDB JIT"
 #define LAST_ACTION 2 // JIT_UNREGISTER_FN

@@ -1,7 +1,7 @@
 #include "process/jit/index.h"
 
 // Entries that one search looks at. It needs more only where one entry spans that many others.
-#define LIMIT_OVERLAP_SEARCH 100000
+#define MAX_OVERLAP_SEARCH 100000
 
 void jit_index_add(struct jit_index *index, struct range range, uint64_t value)
 {
@@ -22,7 +22,7 @@ const struct jit_entry *jit_index_find(struct jit_index *index, uint64_t addr)
 
 	size_t rank = RANGE_RANK(index->entries.items, index->entries.count, addr);
 
-	for (size_t back = 1; back <= MIN(rank, LIMIT_OVERLAP_SEARCH); back++) {
+	for (size_t back = 1; back <= MIN(rank, MAX_OVERLAP_SEARCH); back++) {
 		const struct jit_entry *entry = &index->entries.items[rank - back];
 
 		if (addr - entry->range.start >= index->longest)

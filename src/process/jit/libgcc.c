@@ -2,7 +2,7 @@
 #include "process/jit/registry.h"
 
 // A tree of this depth would hold more objects than memory does.
-#define LIMIT_TREE_DEPTH 24
+#define MAX_TREE_DEPTH 24
 
 #define REGISTRY "libgcc"
 
@@ -146,7 +146,7 @@ static bool is_tree(struct jit *jit, uint64_t addr)
 	struct node node;
 	struct object object;
 
-	for (size_t depth = 0; depth < LIMIT_TREE_DEPTH && read_node(jit->process, addr, &node);
+	for (size_t depth = 0; depth < MAX_TREE_DEPTH && read_node(jit->process, addr, &node);
 	     depth++) {
 		addr = node.children[0];
 		if (node.is_leaf)
@@ -177,7 +177,7 @@ static bool read_tree(struct jit *jit, uint64_t addr, size_t depth)
 
 	if (visit != VISIT_FIRST)
 		return visit == VISIT_KNOWN;
-	if (depth == LIMIT_TREE_DEPTH || !read_node(jit->process, addr, &node))
+	if (depth == MAX_TREE_DEPTH || !read_node(jit->process, addr, &node))
 		return false;
 	for (size_t i = 0; i < node.count; i++)
 		is_whole &= node.is_leaf ? read_leaf_object(jit, node.children[i])

@@ -2,12 +2,10 @@
 // It is found by its shape and by what it points to, so stripped runtimes need no symbol.
 #pragma once
 
+#include "base/limits.h"
 #include "process/jit/fde.h"
 #include "process/jit/index.h"
 #include "process/private.h"
-
-// Records that all the registries together may make us read.
-#define LIMIT_JIT_RECORDS 5000000
 
 struct jit {
 	struct process *process;

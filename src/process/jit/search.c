@@ -1,8 +1,9 @@
 // The search of the modules' data for registries.
+#include "base/limits.h"
 #include "process/jit/registry.h"
 
 // Of a larger data segment, this much of each end is searched. A static runtime is linked last.
-#define LIMIT_SEARCHED_DATA (8 * MIB)
+#define MAX_SEARCHED_DATA (8 * MIB)
 
 #define VISITS_SPAN 4096
 #define RECORD_ALIGNMENT 4
@@ -133,7 +134,7 @@ static void search_module(struct jit *jit, struct module *module)
 		find_known_registries(&search);
 
 	// Without headers, a module's range leaves out the .bss that follows it.
-	uint64_t end = module->range.end + (module->inner->layout ? 0 : LIMIT_SEARCHED_DATA);
+	uint64_t end = module->range.end + (module->inner->layout ? 0 : MAX_SEARCHED_DATA);
 
 	if (module < vec_last(&jit->process->modules))
 		end = MIN(end, module[1].range.start);
@@ -145,9 +146,9 @@ static void search_module(struct jit *jit, struct module *module)
 
 		if (!(segment->flags & PF_W) || from >= to)
 			continue;
-		if (to - from > 2 * LIMIT_SEARCHED_DATA) {
-			search_range(&search, from, from + LIMIT_SEARCHED_DATA);
-			from = page_down(to - LIMIT_SEARCHED_DATA, core->page_size);
+		if (to - from > 2 * MAX_SEARCHED_DATA) {
+			search_range(&search, from, from + MAX_SEARCHED_DATA);
+			from = page_down(to - MAX_SEARCHED_DATA, core->page_size);
 		}
 		search_range(&search, from, to);
 	}

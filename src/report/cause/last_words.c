@@ -12,7 +12,7 @@
 #include "runtime/search.h"
 
 // From abort() to the system call.
-#define LIMIT_ABORT_FRAMES 6
+#define MAX_ABORT_FRAMES 6
 #define FRAMES_OF_ABORT 3 // itself, raise() and pthread_kill()
 
 static const char raisers[] =
@@ -46,7 +46,7 @@ bool frames_show_abort(struct process *process, const struct stack *stack, size_
 {
 	struct scene scene;
 
-	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
+	scene_init(&scene, process, stack, first, MAX_ABORT_FRAMES);
 	return scene_find(&scene, "abort runtime.dieFromSignal runtime.raise*") != NOWHERE;
 }
 
@@ -54,7 +54,7 @@ bool frames_may_raise(struct process *process, const struct stack *stack, size_t
 {
 	struct scene scene;
 
-	scene_init(&scene, process, stack, first, LIMIT_ABORT_FRAMES);
+	scene_init(&scene, process, stack, first, MAX_ABORT_FRAMES);
 	return scene_find(&scene, raisers) != NOWHERE || scene_find(&scene, "*") == NOWHERE;
 }
 
@@ -75,7 +75,7 @@ static bool find_exception(const struct scene *scene, size_t thrower, bool is_th
 // exception has its terminate handler on the stack.
 static bool runs_terminate_handler(const struct scene *scene, const struct exception *exception)
 {
-	for (size_t i = scene->first; i < MIN(scene->end, scene->first + LIMIT_ABORT_FRAMES); i++) {
+	for (size_t i = scene->first; i < MIN(scene->end, scene->first + MAX_ABORT_FRAMES); i++) {
 		if (code_belongs_to(scene->process, frame_addr(&scene->stack->frames.items[i]),
 				    exception->terminate_handler))
 			return true;
@@ -139,7 +139,7 @@ static bool message_is_stale(const struct scene *scene, uint64_t variable)
 {
 	bool sees_stores = false;
 
-	for (size_t i = scene->first; i < MIN(scene->end, scene->first + LIMIT_ABORT_FRAMES); i++) {
+	for (size_t i = scene->first; i < MIN(scene->end, scene->first + MAX_ABORT_FRAMES); i++) {
 		enum store store =
 			code_stores_to(scene->process, scene->stack->frames.items[i].pc, variable);
 
@@ -147,7 +147,7 @@ static bool message_is_stale(const struct scene *scene, uint64_t variable)
 			return false;
 		sees_stores |= store == STORE_ELSEWHERE && i < scene->first + FRAMES_OF_ABORT;
 	}
-	return sees_stores && (scene->end >= scene->first + LIMIT_ABORT_FRAMES ||
+	return sees_stores && (scene->end >= scene->first + MAX_ABORT_FRAMES ||
 			       scene->stack->stop_reason == STOP_OUTERMOST);
 }
 
@@ -213,7 +213,7 @@ void last_words_judge(struct process *process, const struct stack *stack, int si
 {
 	struct scene scene;
 
-	scene_init(&scene, process, stack, verdict->first_frame, LIMIT_DYING_FRAMES);
+	scene_init(&scene, process, stack, verdict->first_frame, MAX_DYING_FRAMES);
 	if (scene.first == scene.end)
 		return;
 	if (signal != SIGABRT) {

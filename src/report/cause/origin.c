@@ -5,9 +5,9 @@
 #include "runtime/waits.h"
 
 // The kernel puts a signal frame below the red zone and the saved vector registers.
-#define LIMIT_SPENT_FRAME_SEARCH (16 * KIB)
+#define MAX_SPENT_FRAME_SEARCH (16 * KIB)
 // Handlers that interrupted handlers.
-#define LIMIT_NESTED_SIGNALS 64
+#define MAX_NESTED_SIGNALS 64
 
 #define LARGEST_FAULT_CODE 15
 #define LARGEST_PID (4 * MIB)
@@ -238,8 +238,7 @@ static bool find_spent_frame(struct process *process, const struct regs *regs,
 	const struct arch *arch = process->arch;
 	uint64_t sp = regs->value[arch->sp];
 
-	for (uint64_t below = 0; below < LIMIT_SPENT_FRAME_SEARCH;
-	     below += arch->format.word_size) {
+	for (uint64_t below = 0; below < MAX_SPENT_FRAME_SEARCH; below += arch->format.word_size) {
 		uint64_t addr = sp - below;
 
 		if (!core_is_at_hand(process->core, addr) || word_at(process, addr, 0) != regs->pc)
@@ -329,7 +328,7 @@ void origin_find(struct process *process, const struct stack *stack, struct orig
 		const struct interruption *interruption = &stack->interruptions.items[seen++];
 		struct origin first = { 0 };
 
-		if (seen + LIMIT_NESTED_SIGNALS > count &&
+		if (seen + MAX_NESTED_SIGNALS > count &&
 		    read_interruption(process, interruption, ret, stack, i + 1, &first)) {
 			*ret = first;
 			ret->frame = i + 1;

@@ -82,7 +82,7 @@ const char *sanitizer_message_of_handler(struct process *process, const struct s
 {
 	struct scene scene;
 
-	scene_init(&scene, process, stack, 0, MIN(faulted, LIMIT_DYING_FRAMES));
+	scene_init(&scene, process, stack, 0, MIN(faulted, MAX_DYING_FRAMES));
 	if (scene.first == scene.end || !shows_sanitizer(&scene))
 		return NULL;
 	return sanitizer_message(process, scene_memory(&scene, 0, scene.end - 1), true);

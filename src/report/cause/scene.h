@@ -4,7 +4,7 @@
 #include "unwind/unwind.h"
 
 // From a failed check to the signal, through the runtime and any hook of the program's.
-#define LIMIT_DYING_FRAMES 64
+#define MAX_DYING_FRAMES 64
 
 #define NOWHERE SIZE_MAX
 
@@ -12,10 +12,10 @@ struct scene {
 	struct process *process;
 	const struct stack *stack;
 	size_t first, end;
-	const char *names[LIMIT_DYING_FRAMES]; // from `first` on
+	const char *names[MAX_DYING_FRAMES]; // from `first` on
 };
 
-// At most `limit` frames, which is at most LIMIT_DYING_FRAMES.
+// At most `limit` frames, which is at most MAX_DYING_FRAMES.
 void scene_init(struct scene *scene, struct process *process, const struct stack *stack,
 		size_t first, size_t limit);
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define LIMIT_SUMMARY_PART 200
+#define MAX_SUMMARY_PART 200
 
 const char *one_line(struct arena *arena, const char *text, size_t limit)
 {
@@ -32,7 +32,7 @@ static const char *describe_site(struct arena *arena, const struct report_site *
 	if (!site->function)
 		return arena_printf(arena, "%s+0x%" PRIx64, module ?: "", site->module_offset);
 
-	const char *function = one_line(arena, site->function, LIMIT_SUMMARY_PART);
+	const char *function = one_line(arena, site->function, MAX_SUMMARY_PART);
 
 	if (site->file && site->line)
 		return arena_printf(arena, "%s (%s:%u)", function, basename(site->file),
@@ -43,7 +43,7 @@ static const char *describe_site(struct arena *arena, const struct report_site *
 const char *summary_write(struct arena *arena, const char *what, const struct report_frame *blamed,
 			  const char *remark)
 {
-	const char *text = one_line(arena, what, LIMIT_SUMMARY_PART);
+	const char *text = one_line(arena, what, MAX_SUMMARY_PART);
 
 	if (blamed)
 		text = arena_printf(arena, "%s in %s", text, describe_site(arena, blamed->site));

@@ -1,11 +1,11 @@
 #include "report/signature/shape.h"
 
 // Enough to tell functions apart, and little enough to decode in microseconds.
-#define LIMIT_SHAPE_INSTRUCTIONS 96
-#define LIMIT_STORE_SEARCH 1024 // instructions
+#define MAX_SHAPE_INSTRUCTIONS 96
+#define MAX_STORE_SEARCH 1024 // instructions
 // How many functions before one are compared with it, and the padding between two.
-#define LIMIT_TWIN_SEARCH 64
-#define LIMIT_PADDING 64
+#define MAX_TWIN_SEARCH 64
+#define MAX_PADDING 64
 
 struct code {
 	const struct arch *arch;
@@ -36,7 +36,7 @@ static uint64_t hash_code(struct code code)
 	uint64_t hash = hash_add(HASH_START, size, sizeof(size));
 	struct insn insn;
 
-	for (size_t i = 0; i < LIMIT_SHAPE_INSTRUCTIONS && code_next(&code, &insn); i++) {
+	for (size_t i = 0; i < MAX_SHAPE_INSTRUCTIONS && code_next(&code, &insn); i++) {
 		uint8_t traits[] = { insn.length, insn.flow, insn.is_indirect, insn.access_count };
 
 		hash = hash_add(hash, traits, sizeof(traits));
@@ -54,7 +54,7 @@ static bool previous_entry(struct image *image, uint8_t step, struct range *entr
 {
 	struct range found;
 
-	for (uint64_t back = step; back <= MIN(LIMIT_PADDING, entry->start); back += step) {
+	for (uint64_t back = step; back <= MIN(MAX_PADDING, entry->start); back += step) {
 		if (image_table_entry_at(image, entry->start - back, &found)) {
 			*entry = found;
 			return true;
@@ -78,7 +78,7 @@ bool shape_at(struct process *process, uint64_t addr, uint8_t mode, struct shape
 	uint8_t twins = 0;
 
 	// Small functions often look alike; their order then tells them apart.
-	for (size_t i = 0; i < LIMIT_TWIN_SEARCH &&
+	for (size_t i = 0; i < MAX_TWIN_SEARCH &&
 			   previous_entry(place.image, process->arch->insn_alignment, &other);
 	     i++) {
 		if (range_size(other) == range_size(entry) &&
@@ -104,7 +104,7 @@ bool code_belongs_to(struct process *process, uint64_t addr, uint64_t entry)
 	struct code code =
 		code_of(process, place.image, function, (uint8_t)entry & process->arch->mode_bit);
 
-	for (size_t i = 0; i < LIMIT_SHAPE_INSTRUCTIONS && code_next(&code, &insn); i++) {
+	for (size_t i = 0; i < MAX_SHAPE_INSTRUCTIONS && code_next(&code, &insn); i++) {
 		if ((insn.flow == FLOW_JUMP || insn.flow == FLOW_BRANCH) && !insn.is_indirect &&
 		    range_holds(part, insn.target))
 			return true;
@@ -127,7 +127,7 @@ static enum store find_store(struct process *process, uint64_t addr, uint64_t va
 
 	struct code code = code_of(process, place.image, function, 0);
 
-	for (size_t i = 0; i < LIMIT_STORE_SEARCH && code_next(&code, &insn); i++) {
+	for (size_t i = 0; i < MAX_STORE_SEARCH && code_next(&code, &insn); i++) {
 		const struct access *access = &insn.accesses[0];
 
 		if (insn.flow == FLOW_CALL && !insn.is_indirect && code.vaddr + place.bias == pc)

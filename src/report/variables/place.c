@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 // Callers that are asked for one variable's value, where each only passed its own argument on.
-#define LIMIT_ENTRY_VALUE_CALLERS 8
+#define MAX_ENTRY_VALUE_CALLERS 8
 
 static void piece_in_register(const struct variable_frame *frame, uint64_t column,
 			      struct piece *piece)
@@ -106,7 +106,7 @@ static void add_pieces(const struct variable_frame *frame, struct description al
 	for (const Dwarf_Op *op = all.ops; op < all.ops + all.count; op++) {
 		if (op->atom != DW_OP_piece && op->atom != DW_OP_bit_piece)
 			continue;
-		if (op->atom == DW_OP_bit_piece || place->count == LIMIT_VARIABLE_PIECES - 1) {
+		if (op->atom == DW_OP_bit_piece || place->count == MAX_VARIABLE_PIECES - 1) {
 			place->pieces[place->count++] =
 				(struct piece){ UINT64_MAX, .availability = VALUE_UNSUPPORTED };
 			return;
@@ -122,7 +122,7 @@ static void add_pieces(const struct variable_frame *frame, struct description al
 void place_of_variable(const struct variable_frame *frame, Dwarf_Die *variable, uint64_t size,
 		       struct place *ret)
 {
-	int callers_left = LIMIT_ENTRY_VALUE_CALLERS;
+	int callers_left = MAX_ENTRY_VALUE_CALLERS;
 	struct description what = { .callers_left = &callers_left };
 	Dwarf_Attribute attribute;
 

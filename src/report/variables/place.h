@@ -16,12 +16,12 @@ struct piece {
 	struct bytes bytes;
 };
 
-#define LIMIT_VARIABLE_PIECES 32 // a compiler splits only small structures
+#define MAX_VARIABLE_PIECES 32 // a compiler splits only small structures
 
 struct place {
 	struct process *process;
 	size_t count;
-	struct piece pieces[LIMIT_VARIABLE_PIECES];
+	struct piece pieces[MAX_VARIABLE_PIECES];
 };
 
 // Of a variable of `size` bytes.

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 
 // DIEs visited for one type's name. Only function pointers with many parameters come near it.
-#define LIMIT_TYPE_NAME_PARTS 64
+#define MAX_TYPE_NAME_PARTS 64
 
 bool type_of(Dwarf_Die *die, Dwarf_Die *ret)
 {
@@ -27,7 +27,7 @@ static bool is_alias(int tag)
 
 bool type_beneath(Dwarf_Die *die, Dwarf_Die *ret)
 {
-	for (int i = 0; i < LIMIT_TYPE_NAME_PARTS && type_of(die, ret); i++) {
+	for (int i = 0; i < MAX_TYPE_NAME_PARTS && type_of(die, ret); i++) {
 		if (!is_alias(dwarf_tag(ret)))
 			return true;
 		die = ret;
@@ -197,7 +197,7 @@ static const char *declare(struct namer *namer, Dwarf_Die *owner, const char *de
 
 const char *type_name(struct debuginfo *info, Dwarf_Die *variable, struct arena *arena)
 {
-	struct namer namer = { .info = info, .parts_left = LIMIT_TYPE_NAME_PARTS };
+	struct namer namer = { .info = info, .parts_left = MAX_TYPE_NAME_PARTS };
 	const char *name = arena_strndup(arena, declare(&namer, variable, ""), LIMIT_NAME_LENGTH);
 
 	arena_deinit(&namer.scratch);

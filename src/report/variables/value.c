@@ -4,14 +4,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/limits.h"
 #include "report/variables/scalar.h"
 #include "report/variables/type.h"
-
-// What is shown of one value; "..." marks the cut.
-#define LIMIT_VALUE_STRING 200	// bytes of a string
-#define LIMIT_VALUE_ELEMENTS 16 // of an array
-#define LIMIT_VALUE_MEMBERS 32	// of a structure, with its bases
-#define LIMIT_VALUE_LENGTH 2048 // no member or element starts beyond it
 
 // The kernel's MAX_ARG_STRLEN.
 #define LONGEST_ENVIRONMENT_ENTRY (128 * KIB)

@@ -6,11 +6,6 @@
 #include "report/variables/type.h"
 #include "report/variables/value.h"
 
-// For one function. Only generated code has more.
-#define LIMIT_VARIABLES 256
-// For one core, in bytes of report. A frame has about 500.
-#define LIMIT_VARIABLES_SIZE (256 * MIB)
-
 struct variable {
 	Dwarf_Die die;
 	const void *origin; // the same in each instance of the function
