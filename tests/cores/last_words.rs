@@ -1,5 +1,11 @@
 // Panics in the way that its argument names.
-use std::hint::black_box;
+
+// Debian 12's rustc is too old for std::hint::black_box.
+fn black_box<T>(value: T) -> T {
+    let copy = unsafe { std::ptr::read_volatile(&value) };
+    std::mem::forget(value);
+    copy
+}
 
 #[inline(never)]
 fn pick(values: &[u32], index: usize) -> u32 {
