@@ -87,8 +87,9 @@ static const char *rust_location(struct process *process, uint64_t addr)
 	return arena_printf(&process->arena, "%s:%" PRIu32, basename(file), line);
 }
 
-// A PanicHookInfo starts with the payload, its vtable and the location. What an earlier panic left
-// on the stack does not point into the caller's frame.
+// A PanicHookInfo starts with the payload, its vtable and the location; before 1.81 a message comes
+// between the last two. What an earlier panic left on the stack does not point into the caller's
+// frame.
 const char *rust_panic_place(struct process *process, struct range frame, struct range caller)
 {
 	if (range_size(frame) > MAX_HOOK_FRAME)
@@ -102,7 +103,8 @@ const char *rust_panic_place(struct process *process, struct range frame, struct
 		    word_at(process, vtable, 1) > caller.end - payload)
 			continue;
 
-		const char *place = rust_location(process, word_at(process, addr, 2));
+		const char *place = rust_location(process, word_at(process, addr, 2))
+					    ?: rust_location(process, word_at(process, addr, 3));
 
 		if (place)
 			return place;
