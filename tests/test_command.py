@@ -184,6 +184,27 @@ def test_output_that_cannot_be_written(command, ledger_core):
         assert process.returncode == -signal.SIGPIPE and group_is_gone(process)
 
 
+@pytest.mark.parametrize("mode, before", [("wb", b""), ("wb", b"head\n"), ("ab", b"head\n")])
+def test_a_file_gets_what_a_pipe_gets(tmp_path, ledger_core, mode, before):
+    with open(tmp_path / "out", mode, buffering=0) as file:
+        file.write(before)
+        with started(ledger_core, stdout=file) as process:
+            assert process.wait() == 0
+        file.write(b"tail")
+    assert (tmp_path / "out").read_bytes() == before + corewalk(ledger_core).stdout + b"tail"
+
+
+def test_a_file_that_cannot_grow_is_a_failure(tmp_path, ledger_core):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    with open(tmp_path / "out", "wb") as file:
+        done = subprocess.run(
+            [COREWALK, ledger_core], stdout=file, stderr=subprocess.PIPE, preexec_fn=limit
+        )
+    assert done.returncode == 1 and b"File too large" in done.stderr
+
+
 def test_closed_standard_output_is_a_failure(ledger_core):
     assert "cannot write" in message_of(
         corewalk(ledger_core, preexec_fn=lambda: os.close(1), status=1)

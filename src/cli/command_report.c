@@ -39,6 +39,7 @@ static bool analyse(const struct options *options, int fd, struct progress *prog
 {
 	struct pool *pool = pool_open(&options->settings, 1, progress);
 	struct outcome outcome;
+	bool is_direct = pool_render_into(pool, STDOUT_FILENO);
 
 	pool_submit(pool, fd, options->core, false);
 	pool_next(pool, &outcome);
@@ -46,7 +47,7 @@ static bool analyse(const struct options *options, int fd, struct progress *prog
 	*error = outcome.error;
 
 	bool reported = outcome.kind == OUTCOME_REPORT &&
-			copy_report(outcome.rendered, STDOUT_FILENO, error);
+			(is_direct || copy_report(outcome.rendered, STDOUT_FILENO, error));
 
 	outcome_deinit(&outcome);
 	// A pager may be on the terminal by now.

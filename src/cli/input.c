@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/limits.h"
@@ -13,6 +14,7 @@
 #include "stored/stored.h"
 
 #define HEAD_SIZE 256
+#define REPORT_WINDOW (2 * MIB)
 #define CHUNK_SIZE (256 * KIB)
 #define HOLE_SIZE (4 * KIB)
 
@@ -172,14 +174,21 @@ bool input_read_all(int fd, uint64_t limit, struct bytes *ret, struct error *err
 	return error_set(error, "larger than the limit of %" PRIu64 " MiB", limit / MIB);
 }
 
+// Mapped, since reading a large report would add a tenth to its time.
 bool copy_report(int from, int to, struct error *error)
 {
-	uint8_t buffer[64 * KIB];
-	ssize_t got;
+	off_t size = lseek(from, 0, SEEK_END);
+	int cause = 0;
 
-	while ((got = read(from, buffer, sizeof(buffer))) > 0) {
-		if (!write_fully(to, (struct bytes){ buffer, (size_t)got }))
-			break;
+	for (off_t offset = 0; offset < size && !cause; offset += (off_t)REPORT_WINDOW) {
+		size_t length = (size_t)MIN(size - offset, (off_t)REPORT_WINDOW);
+		void *window =
+			mmap(NULL, length, PROT_READ, MAP_SHARED | MAP_POPULATE, from, offset);
+
+		if (window == MAP_FAILED || !write_fully(to, (struct bytes){ window, length }))
+			cause = errno;
+		if (window != MAP_FAILED)
+			munmap(window, length);
 	}
-	return got == 0 || error_set(error, "cannot write the report: %s", strerror(errno));
+	return !cause || error_set(error, "cannot write the report: %s", strerror(cause));
 }

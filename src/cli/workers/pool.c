@@ -1,6 +1,7 @@
 #include "cli/workers/pool.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -33,6 +34,7 @@ struct pool {
 	struct seat *seats;
 	size_t size;
 	bool is_closing, found_fault;
+	int destination; // of pool_render_into(), or -1
 
 	// A ring. The three counts only grow: taken <= started <= submitted.
 	struct job *jobs;
@@ -75,6 +77,7 @@ struct pool *pool_open(const struct worker_settings *settings, size_t size,
 	pool->settings.seconds = settings->seconds ?: LIMIT_WORKER_SECONDS;
 	pool->settings.memory = settings->memory ?: LIMIT_WORKER_MEMORY;
 	pool->progress = progress;
+	pool->destination = -1;
 	pool->size = MIN(size, LIMIT_WORKERS);
 	pool->seats = NEW_ARRAY(struct seat, pool->size);
 	pool->jobs = NEW_ARRAY(struct job, pool->size * JOBS_PER_WORKER);
@@ -96,8 +99,39 @@ static void finish_job(struct seat *seat, enum outcome_kind kind)
 	job->outcome.kind = kind;
 	job->is_done = true;
 	close(take_fd(&job->core));
-	lseek(job->outcome.rendered, 0, SEEK_SET);
+
 	seat->job = NULL;
+}
+
+static bool is_empty_file(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0;
+}
+
+bool pool_render_into(struct pool *pool, int fd)
+{
+	if (is_empty_file(fd) && (fcntl(fd, F_GETFL) & (O_ACCMODE | O_APPEND)) == O_WRONLY)
+		pool->destination = fd;
+	return pool->destination >= 0;
+}
+
+static int open_rendering(const struct pool *pool, const struct job *job, struct error *error)
+{
+	bool is_direct = pool->destination >= 0;
+
+	if (is_direct && job->attempts > 1 && !is_empty_file(pool->destination)) {
+		error_set(error, "the analysis died while it wrote the report");
+		return -1;
+	}
+
+	int fd = is_direct ? fcntl(pool->destination, F_DUPFD_CLOEXEC, 0)
+			   : memfd_create("report", MFD_CLOEXEC);
+
+	if (fd < 0)
+		error_set(error, "cannot hold the report: %s", strerror(errno));
+	return fd;
 }
 
 static void attempt_job(struct pool *pool, struct seat *seat)
@@ -109,16 +143,13 @@ static void attempt_job(struct pool *pool, struct seat *seat)
 	job->attempts++;
 	memccpy(request.path, outcome->path, '\0', sizeof(request.path) - 1);
 	close_indirect(&outcome->rendered);
-	outcome->rendered = memfd_create("report", MFD_CLOEXEC);
-	if (outcome->rendered < 0) {
-		error_set(&outcome->error, "cannot hold the report: %s", strerror(errno));
-		finish_job(seat, OUTCOME_FAILED);
-	} else if (seat->warden.pid || warden_start(&seat->warden, &pool->settings,
-						    &pool->fatal_debuginfo, &outcome->error)) {
+	outcome->rendered = open_rendering(pool, job, &outcome->error);
+	if (outcome->rendered >= 0 &&
+	    (seat->warden.pid ||
+	     warden_start(&seat->warden, &pool->settings, &pool->fatal_debuginfo, &outcome->error)))
 		warden_assign(&seat->warden, &request, job->core, outcome->rendered);
-	} else {
+	else
 		finish_job(seat, OUTCOME_FAILED);
-	}
 }
 
 static void start_jobs(struct pool *pool)
@@ -301,6 +332,8 @@ bool pool_next(struct pool *pool, struct outcome *ret)
 	}
 	pool->taken++;
 	*ret = job->outcome;
+	if (pool->destination < 0)
+		lseek(ret->rendered, 0, SEEK_SET);
 	return true;
 }
 

@@ -30,6 +30,11 @@ bool pool_is_full(const struct pool *pool);
 // Takes `fd`, which is a regular file. `path` is only its name in the report.
 void pool_submit(struct pool *pool, int fd, const char *path, bool only_if_core);
 
+// Has the report on the one core that follows written straight to `fd`, which saves holding and
+// copying it. Only an empty, write-only regular file is taken, since over any other the worker
+// would gain some power. False if it is not taken.
+bool pool_render_into(struct pool *pool, int fd);
+
 // Waits for the outcome of the oldest core; false if there is none. The caller deinits it.
 // A SIGINT, SIGTERM or SIGHUP that will end the caller ends the workers first.
 bool pool_next(struct pool *pool, struct outcome *ret);
