@@ -86,7 +86,7 @@ CASE(past_stack_top)
 {
 	char start;
 
-	for (volatile char *at = hide(&start);; at += 512)
+	for (volatile unsigned char *at = hide(&start);; at += 512)
 		sink = *at;
 }
 
