@@ -1,6 +1,6 @@
 #include <errno.h>
-#include <iconv.h>
 #include <json-c/json.h>
+#include <locale.h>
 #include <signal.h>
 #include <string.h>
 
@@ -28,21 +28,19 @@ static void safe_text_spells_out_only_what_could_mislead(void **state)
 }
 
 // glibc's decoder is the judge of what is UTF-8.
-static void assert_harmless(iconv_t decoder, char *text)
+static void assert_harmless(const char *text)
 {
-	size_t size = strlen(text), room = size * sizeof(wchar_t);
+	size_t size = strlen(text);
 	AUTO_FREE wchar_t *wide = NEW_ARRAY(wchar_t, size + 1);
-	char *end = (char *)wide;
 
-	assert_int_equal(iconv(decoder, &text, &size, &end, &room), 0);
+	assert_int_not_equal(mbstowcs(wide, text, size + 1), (size_t)-1);
 	for (const wchar_t *c = wide; *c; c++)
 		assert_false((*c < ' ' && *c != '\n') || (*c >= 0x7f && *c < 0xa0) || *c == 0x202e);
 }
 
 static void every_format_is_utf8_without_controls(void **state)
 {
-	iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
-
+	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (uint64_t seed = 0; seed < 200; seed++) {
 		CLEANUP(groups_deinit) struct groups groups = { 0 };
 		struct report *report = random_report(seed);
@@ -60,12 +58,12 @@ static void every_format_is_utf8_without_controls(void **state)
 						       : NULL;
 
 			if (one)
-				assert_harmless(decoder, one);
+				assert_harmless(one);
 			if (many)
-				assert_harmless(decoder, many);
+				assert_harmless(many);
 		}
 	}
-	iconv_close(decoder);
+	setlocale(LC_CTYPE, "C");
 }
 
 static void json_keeps_the_meaning_of_what_it_escapes(void **state)
