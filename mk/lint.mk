@@ -1,7 +1,7 @@
 # make lint: formatters, linters and type checks. Run it with -j.
 
 RUFF ?= ruff
-C_FILES = $(shell find src tests tools -name node_modules -prune -o \( -name '*.[ch]' -o -name '*.cc' \) -print)
+C_FILES = $(shell find $(wildcard src tests tools) -name node_modules -prune -o \( -name '*.[ch]' -o -name '*.cc' \) -print)
 SHELL_FILES = $(shell grep -rlE '^\#!.*\b(ba)?sh$$' --exclude-dir=node_modules .ci tools tests packaging) \
 	packaging/corewalk.bash
 TIDY_STAMPS = $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out %.h,$(C_FILES)))
