@@ -48,6 +48,8 @@ def fuzz(build, target, options):
     short = [f"-runs={runs}", "-seed=1", "-use_cmp=0", "-reload=0"]
     command = [
         *[build / "targets", f"-max_len={length}", "-len_control=0", "-timeout=60"],
+        # A stream may ask for a window of 2 GiB, which stays untouched. The resident limit holds.
+        "-malloc_limit_mb=4200",
         *([f"-max_total_time={options.seconds}"] if options.seconds else short),
         *[f"-artifact_prefix={build}/{target}-", corpus, build / "seeds/inputs" / target],
     ]
