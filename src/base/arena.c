@@ -85,10 +85,8 @@ char *arena_strndup(struct arena *arena, const char *text, size_t limit)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
-	AUTO_FREE char *text = NULL;
+	AUTO_FREE char *text = must_vformat(format, arguments);
 
-	if (vasprintf(&text, format, arguments) < 0)
-		must_allocate(NULL);
 	return arena_strdup(arena, text);
 }
 

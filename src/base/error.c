@@ -28,12 +28,10 @@ void warnings_add(struct warnings *warnings, const char *format, ...)
 	if (warnings->lines.count > LIMIT_WARNINGS)
 		return;
 
-	AUTO_FREE char *line = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&line, format, arguments) < 0)
-		must_allocate(NULL);
+	AUTO_FREE char *line = must_vformat(format, arguments);
 	va_end(arguments);
 	vec_for_each(known, &warnings->lines) {
 		if (strcmp(*known, line) == 0)

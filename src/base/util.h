@@ -1,6 +1,7 @@
 // Small things that every layer uses.
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -76,6 +77,9 @@ bool bytes_equal(struct bytes a, struct bytes b);
 
 // Returns what an allocator returned, and ends the process if that is NULL.
 __attribute__((returns_nonnull)) void *must_allocate(void *allocated);
+
+// The caller frees the text.
+PRINTF_LIKE(1, 0) char *must_vformat(const char *format, va_list arguments);
 
 // Zeroed; the caller frees it.
 #define NEW(type) ((type *)must_allocate(calloc(1, sizeof(type))))

@@ -29,12 +29,10 @@ void pen_write(struct pen *pen, enum style style, const char *text)
 
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)
 {
-	AUTO_FREE char *text = NULL;
 	va_list arguments;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		must_allocate(NULL);
+	AUTO_FREE char *text = must_vformat(format, arguments);
 	va_end(arguments);
 	pen_write(pen, style, text);
 }
