@@ -81,8 +81,10 @@ static uint64_t find_thread(struct process *process, const struct core_thread *t
 	return m;
 }
 
-bool go_current_goroutine(struct process *process, const struct core_thread *thread, uint64_t sp,
-			  uint64_t *ret)
+// The runtime's record (g) of the goroutine that the thread is running. `sp` is that of one of its
+// Go frames. False if there is none.
+static bool go_current_goroutine(struct process *process, const struct core_thread *thread,
+				 uint64_t sp, uint64_t *ret)
 {
 	uint64_t m = find_thread(process, thread, sp);
 	uint64_t g = m ? goroutine_of(process, m) : 0;

@@ -12,8 +12,3 @@ struct go_step {
 // left a goroutine's stack (systemstack, morestack, asmcgocall). False for any other frame.
 bool go_step(struct process *process, const struct core_thread *thread, const struct regs *callee,
 	     uint64_t addr, struct go_step *ret);
-
-// The runtime's record (g) of the goroutine that the thread is running. `sp` is that of one of its
-// Go frames. False if there is none.
-bool go_current_goroutine(struct process *process, const struct core_thread *thread, uint64_t sp,
-			  uint64_t *ret);
